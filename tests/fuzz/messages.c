@@ -2,7 +2,6 @@
  * Any bytes as the lines that the table of messages reads. A byte from 0x80 up, with the next,
  * stands for a row's sample.
  */
-#include "analysis/sources/messages/message.h"
 #include "source.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
@@ -16,7 +15,8 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
             continue;
         }
         i++;
-        buffer_append(&text, span_of(messages[(unsigned char)data[i] % message_count].sample));
+        size_t row = (unsigned char)data[i] % wording_source.count;
+        buffer_append(&text, span_of(wording_source.messages[row].sample));
     }
     return fuzz_output(&text);
 }

@@ -31,17 +31,13 @@ static inline int fuzz_output(struct buffer *text)
 static inline int fuzz_source(const struct source *source, const char *data, size_t size)
 {
     struct buffer text = {0};
-    size_t phrase_count = 1;
-
-    while (source->phrases[phrase_count].text)
-        phrase_count++;
     /* The first line keeps the text from being taken for a compressed file. */
     buffer_append(&text, SPAN("output\n"));
     for (size_t i = 0; i < size; i++) {
         size_t byte = (unsigned char)data[i];
 
         if (byte >= FIRST_PHRASE_BYTE)
-            buffer_append(&text, span_of(source->phrases[byte % phrase_count].text));
+            buffer_append(&text, message_phrase(&source->messages[byte % source->count]));
         else
             buffer_append(&text, (struct span){&data[i], 1});
     }

@@ -1,5 +1,4 @@
 /* The table of other programs' wordings. */
-#include "analysis/sources/messages/message.h"
 #include "analysis/sources/source.h"
 #include "unit.h"
 
@@ -10,21 +9,19 @@ static const struct message *find_reader(struct span line, size_t last)
 {
     const struct target_file file = {0};
     struct scan scan = {job_new(), .source = &file, .entry.text = line};
-    struct message_set rows = {{0}};
+    bool holds_phrase[MOST_MESSAGES] = {false};
 
     for (size_t i = 0; i <= last; i++)
-        if (span_find(line, message_phrase(&messages[i])))
-            rows.bits[i / 64] |= UINT64_C(1) << i % 64;
-
-    const struct message *reader = read_message(&scan, &rows);
+        holds_phrase[i] = span_find(line, message_phrase(&wording_source.messages[i]));
+    const struct message *reader = read_message(&scan, &wording_source, holds_phrase);
     job_free(scan.job);
     return reader;
 }
 
 START_TEST(each_row_reads_its_sample)
 {
-    for (size_t i = 0; i < message_count; i++) {
-        const struct message *row = &messages[i];
+    for (size_t i = 0; i < wording_source.count; i++) {
+        const struct message *row = &wording_source.messages[i];
 
         ck_assert_msg(message_phrase(row).size >= SHORTEST_PHRASE, "%s", row->pattern);
         ck_assert_msg(find_reader(span_of(row->sample), i) == row, "%s", row->sample);
@@ -38,11 +35,11 @@ START_TEST(each_part_has_a_known_name)
     const char *known = "<host><pid><rank><hosts><ranks><tasks><code><signal><job><step><time>"
                         "<sequence><completed><text><quote>";
 
-    for (size_t i = 0; i < message_count; i++)
-        for (const char *at = messages[i].pattern; (at = strstr(at, "(?<")); at++) {
+    for (size_t i = 0; i < wording_source.count; i++)
+        for (const char *at = wording_source.messages[i].pattern; (at = strstr(at, "(?<")); at++) {
             struct span name = span_between(at + 2, strchr(at, '>') + 1);
 
-            ck_assert_msg(span_find(span_of(known), name), "%s", messages[i].pattern);
+            ck_assert_msg(span_find(span_of(known), name), "%s", at);
         }
 }
 END_TEST
@@ -53,7 +50,8 @@ START_TEST(a_line_that_would_take_too_long_does_not_match)
 
     for (int i = 0; i < 20000; i++)
         buffer_append(&line, SPAN("[Rank 1 [PG 2 Timeout at NCCL work: ast enqueued "));
-    ck_assert_int_eq(find_reader(buffer_span(&line), message_count - 1)->type, EVENT_TIMEOUT);
+    ck_assert_int_eq(find_reader(buffer_span(&line), wording_source.count - 1)->type,
+                     EVENT_TIMEOUT);
     buffer_free(&line);
 }
 END_TEST

@@ -6,6 +6,7 @@
  *   file.c     a file's bytes, with or without a descriptor held
  *   input.c    its text, through unpack.c (gzip, zstd) and iconv
  *   reader.c   lines and records, in place in one buffer
+ *   pattern.c  regular expressions
  *   prefix.c   what launchers put before a line
  *   fields.c   labelled numbers and names in a line
  *   step_record.c   what the records' fields mean

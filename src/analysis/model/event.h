@@ -58,6 +58,7 @@ struct event {
     int64_t sequence, completed;
     enum slurm_reason reason;
     struct kernel_event kernel;
+    bool is_in_file_system; /* A hung task is, by its call trace. */
     const struct signature *signature;
     struct list remarks;
     struct span adapter; /* Of a quote, whose `text` is the peer that it names. */

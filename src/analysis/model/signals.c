@@ -7,17 +7,17 @@ static const struct {
     int64_t number;
     const char *name, *description;
 } signals[] = {
-    {1, "HUP", "Hangup"},
-    {2, "INT", "Interrupt"},
-    {4, "ILL", "Illegal instruction"},
-    {6, "ABRT", "Aborted"},
-    {7, "BUS", "Bus error"},
-    {8, "FPE", "Floating point exception"},
-    {9, "KILL", "Killed"},
-    {10, "USR1", "User defined signal 1"},
-    {11, "SEGV", "Segmentation fault"},
-    {13, "PIPE", "Broken pipe"},
-    {15, "TERM", "Terminated"},
+    {1, "SIGHUP", "Hangup"},
+    {2, "SIGINT", "Interrupt"},
+    {4, "SIGILL", "Illegal instruction"},
+    {6, "SIGABRT", "Aborted"},
+    {7, "SIGBUS", "Bus error"},
+    {8, "SIGFPE", "Floating point exception"},
+    {9, "SIGKILL", "Killed"},
+    {10, "SIGUSR1", "User defined signal 1"},
+    {11, "SIGSEGV", "Segmentation fault"},
+    {13, "SIGPIPE", "Broken pipe"},
+    {15, "SIGTERM", "Terminated"},
 };
 
 const char *signal_name(int64_t signal)
@@ -28,18 +28,11 @@ const char *signal_name(int64_t signal)
     return NULL;
 }
 
-int64_t signal_by_name(struct span name)
+int64_t signal_by_words(struct span text)
 {
     for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (span_equals(name, span_of(signals[i].name)))
-            return signals[i].number;
-    return UNKNOWN_SIGNAL;
-}
-
-int64_t signal_by_description(struct span text)
-{
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (span_starts_with(text, span_of(signals[i].description)))
+        if (span_equals(text, span_of(signals[i].name)) ||
+            span_starts_with(text, span_of(signals[i].description)))
             return signals[i].number;
     return UNKNOWN_SIGNAL;
 }

@@ -10,12 +10,10 @@
 /* A shell's exit code for a child that a signal ended is this plus the signal. */
 #define SHELL_SIGNAL_BASE 128
 
-/* "KILL", or NULL. */
+/* "SIGKILL", or NULL. */
 const char *signal_name(int64_t signal);
-/* Each is UNKNOWN_SIGNAL if there is no such signal. */
-int64_t signal_by_name(struct span name);
-/* `text` begins with what strsignal says, such as "Killed". */
-int64_t signal_by_description(struct span text);
+/* `text` is a name, or begins with what strsignal says, such as "Killed". Else UNKNOWN_SIGNAL. */
+int64_t signal_by_words(struct span text);
 /* Slurm and launchers end a process with it, and ask first. */
 bool is_polite_signal(int64_t signal);
 

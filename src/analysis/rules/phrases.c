@@ -119,7 +119,7 @@ const char *say_ending(const struct step *step, const struct ending *ending)
     if (signal <= 0)
         return SAY(step, "exited with code %" PRId64, ending->code);
     if (signal_name(signal))
-        return SAY(step, "died of signal %" PRId64 " (SIG%s)", signal, signal_name(signal));
+        return SAY(step, "died of signal %" PRId64 " (%s)", signal, signal_name(signal));
     if (signal == UNKNOWN_SIGNAL)
         return "died of a signal";
     return SAY(step, "died of signal %" PRId64, signal);

@@ -6,97 +6,51 @@
 
 #include "analysis/model/thresholds.h"
 
-#include <ctype.h>
 #include <time.h>
 
 /* A hung task's call trace ends within this many lines. */
 #define LONGEST_TRACE 100
 /* The time ends within this many bytes. */
 #define LONGEST_TIME_PREFIX 80
-#define LONGEST_BRACKET 40
+
 /* A message's later lines are indented further, to where its text began. */
-#define DEEPEST_INDENT 8
-
-static bool is_later_line(struct span line)
-{
-    return line.size > DEEPEST_INDENT && !span_trim(span_first(line, DEEPEST_INDENT + 1)).size;
-}
-
+#define LATER_LINE "^\\s{9}"
 /* As `srun --label` and pdsh put it. */
-static void take_label(struct span *line)
-{
-    struct span rest = span_trim(*line);
-
-    if (span_ends_with(span_take_until(&rest, ' '), SPAN(":")))
-        *line = rest;
-}
-
-/* Moves to the first bracket, or past the first word with a time of day, whichever comes first. */
-static void take_date(struct span *line)
-{
-    for (size_t at = 0; at + 2 < line->size && at < LONGEST_TIME_PREFIX; at++) {
-        struct span rest = span_skip(*line, at);
-        bool is_time = at + 3 < line->size && rest.data[0] == ':' &&
-                       isdigit((unsigned char)rest.data[1]) && rest.data[3] == ':';
-
-        if (is_time)
-            span_take_until(&rest, ' ');
-        if (is_time || rest.data[0] == '[') {
-            *line = rest;
-            return;
-        }
-    }
-}
-
+#define LABEL "^\\s*[^ ]*: "
+/* All before the first bracket, or with the first word that has a time of day. */
+#define DATE "^.{0,79}?(?:(?=\\[)|:\\d.:[^ ]* ?)"
 /* dmesg's time and caller, and a launcher's `[rank3]:` or `[1,0]<stdout>:`. */
-static void take_brackets(struct span *line)
-{
-    while (span_starts_with(*line, SPAN("[")) &&
-           span_find(span_first(*line, LONGEST_BRACKET), SPAN("]"))) {
-        span_take_until(line, ']');
-        span_take_prefix(line, SPAN("<stdout>"));
-        span_take_prefix(line, SPAN(":"));
-        *line = span_trim(*line);
-    }
-}
-
+#define BRACKETS "^(?:\\[[^]]{0,38}\\](?:<stdout>)?:?\\s*)*"
 /* syslog and journalctl put `HOST kernel: ` before the text, and a time zone may come first. */
-static struct span take_host_prefix(struct span *line)
+#define SYSLOG "^(?:|[^ ]* )(?<host>[\\w.-]*) kernel: "
+
+static struct span take_syslog_host(struct span *line)
 {
-    struct span rest = *line;
+    struct parts parts;
 
-    for (int word = 0; word < 2; word++) {
-        struct span host = take_host(&rest);
-
-        if (span_take_prefix(&rest, SPAN(" kernel: "))) {
-            *line = rest;
-            return host;
-        }
-        span_take_until(&rest, ' ');
-    }
-    return SPAN("");
+    return pattern_takes(SYSLOG, line, &parts) ? part_text(&parts, "host") : SPAN("");
 }
 
 static bool parse_line(struct span line, struct event *event)
 {
-    if (is_later_line(line))
+    if (pattern_finds(LATER_LINE, line, NULL))
         return false;
     if (kernel_event_parse(span_trim(line), &event->kernel))
         return true;
-    take_label(&line);
-    if (is_later_line(line))
+    pattern_takes(LABEL, &line, NULL);
+    if (pattern_finds(LATER_LINE, line, NULL))
         return false;
     line = span_trim(line);
     if (kernel_event_parse(line, &event->kernel))
         return true;
 
-    event->subject.host = take_host_prefix(&line);
+    event->subject.host = take_syslog_host(&line);
     if (!event->subject.host.size) {
-        take_date(&line);
-        take_brackets(&line);
-        event->subject.host = take_host_prefix(&line);
+        pattern_takes(DATE, &line, NULL);
+        pattern_takes(BRACKETS, &line, NULL);
+        event->subject.host = take_syslog_host(&line);
     }
-    take_brackets(&line);
+    pattern_takes(BRACKETS, &line, NULL);
     return kernel_event_parse(line, &event->kernel);
 }
 
@@ -152,11 +106,10 @@ static void read_date(const struct scan *scan, struct event *event)
         }
 }
 
-static void read_kernel_line(struct scan *scan, struct span rest)
+static void read_kernel_line(struct scan *scan)
 {
     struct event event = {EVENT_KERNEL, .subject = nobody};
 
-    (void)rest;
     if (!parse_line(scan->entry.text, &event))
         return;
     if (!event.subject.host.size)
@@ -176,38 +129,33 @@ static void read_kernel_line(struct scan *scan, struct span rest)
 
 static void read_trace(struct scan *scan)
 {
-    static const char *const file_systems[] = {"nfs",  "mmfs", "lustre", "ptlrpc",
-                                               "fuse", "ceph", "beegfs", "wekafs"};
     struct event *hung = scan->states.hung_task;
-    struct span line = scan->entry.text;
 
-    if (!hung || scan->position > hung->position + LONGEST_TRACE || !take_past(&line, SPAN("+0x")))
+    if (!hung || scan->position > hung->position + LONGEST_TRACE)
         return;
-    for (size_t i = 0; i < COUNT_OF(file_systems); i++)
-        if (span_find(scan->entry.text, span_of(file_systems[i])))
-            hung->text = span_of(file_systems[i]);
+    hung->is_in_file_system |= pattern_finds(
+        "^(?=.*\\+0x).*(?:nfs|mmfs|lustre|ptlrpc|fuse|ceph|beegfs|wekafs)", scan->entry.text, NULL);
 }
 
 /* kernel_event_parse has the whole wordings. */
-static const struct phrase phrases[] = {
-    {"NVRM: Xid (", .read = read_kernel_line},
-    {"fallen off the bus", .read = read_kernel_line},
-    {"SXid (PCI:", .read = read_kernel_line},
-    {"mlx5_core ", .read = read_kernel_line},
-    {"Admin queue is closed", .read = read_kernel_line},
-    {"completion for admin cmd", .read = read_kernel_line},
-    {"completion (polling) timeout", .read = read_kernel_line},
-    {"ut of memory: Kill", .read = read_kernel_line},
-    {" blocked for more than ", .read = read_kernel_line},
-    {" blocked in I/O wait for ", .read = read_kernel_line},
-    {"nfs: server ", .read = read_kernel_line},
-    {" was lost; in progress operations", .read = read_kernel_line},
-    {"This client was evicted by ", .read = read_kernel_line},
-    {"Connection restored to ", .read = read_kernel_line},
-    {"PCIe Bus Error: ", .read = read_kernel_line},
-    {" UE memory ", .read = read_kernel_line},
-    {"hardware memory corruption", .read = read_kernel_line},
-    {.text = NULL},
+static const struct message messages[] = {
+    {PHRASE("NVRM: Xid ("), .read = read_kernel_line},
+    {PHRASE("fallen off the bus"), .read = read_kernel_line},
+    {PHRASE("SXid (PCI:"), .read = read_kernel_line},
+    {PHRASE("mlx5_core "), .read = read_kernel_line},
+    {PHRASE("Admin queue is closed"), .read = read_kernel_line},
+    {PHRASE("completion for admin cmd"), .read = read_kernel_line},
+    {PHRASE("completion (polling) timeout"), .read = read_kernel_line},
+    {PHRASE("ut of memory: Kill"), .read = read_kernel_line},
+    {PHRASE(" blocked for more than "), .read = read_kernel_line},
+    {PHRASE(" blocked in I/O wait for "), .read = read_kernel_line},
+    {PHRASE("nfs: server "), .read = read_kernel_line},
+    {PHRASE(" was lost; in progress operations"), .read = read_kernel_line},
+    {PHRASE("This client was evicted by "), .read = read_kernel_line},
+    {PHRASE("Connection restored to "), .read = read_kernel_line},
+    {PHRASE("PCIe Bus Error: "), .read = read_kernel_line},
+    {PHRASE(" UE memory "), .read = read_kernel_line},
+    {PHRASE("hardware memory corruption"), .read = read_kernel_line},
 };
 
-const struct source kernel_source = {phrases, read_trace};
+const struct source kernel_source = {messages, COUNT_OF(messages), read_trace};

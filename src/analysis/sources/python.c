@@ -36,25 +36,29 @@ static struct traceback *find_traceback_of_line(struct scan *scan)
     return find_traceback(scan, &prefix);
 }
 
-static void read_opening(struct scan *scan, struct span rest)
+/* The end of a file, as `tail` shows it, may lack the traceback's first line. So any will do. */
+static void follow_traceback(struct scan *scan)
+{
+    scan->states.traceback_line = scan->position;
+    watch_next_lines(scan, LONGEST_GAP);
+}
+
+static void read_opening(struct scan *scan)
 {
     struct traceback *traceback = find_traceback_of_line(scan);
 
-    (void)rest;
     scan->claimed = true;
     if (scan->position > scan->states.traceback_line + LONGEST_GAP)
         traceback->open = 0;
     if (!traceback->open++ && !traceback->follows_other)
         traceback->first_line = scan->entry.number;
-    scan->states.traceback_line = scan->position;
-    watch_next_lines(scan, LONGEST_GAP);
+    follow_traceback(scan);
 }
 
-static void read_chain(struct scan *scan, struct span rest)
+static void read_chain(struct scan *scan)
 {
     struct traceback *traceback = find_traceback_of_line(scan);
 
-    (void)rest;
     scan->claimed = traceback->follows_other = true;
     if (traceback->last && traceback->last->count > 1)
         traceback->last->count--;
@@ -62,41 +66,25 @@ static void read_chain(struct scan *scan, struct span rest)
         traceback->last->is_superseded = true;
 }
 
-/* The end of a file, as `tail` shows it, may lack the traceback's first line. */
-static void read_fragment(struct scan *scan, struct span rest)
-{
-    (void)rest;
-    scan->states.traceback_line = scan->position;
-    watch_next_lines(scan, LONGEST_GAP);
-}
-
 /* Python prints these, and goes on. */
-static void read_ignored(struct scan *scan, struct span rest)
+static void read_ignored(struct scan *scan)
 {
     struct traceback *traceback = find_traceback_of_line(scan);
 
-    (void)rest;
     traceback->follows_other = traceback->last_claimed = true;
 }
 
 /* A dotted name whose last part begins with a capital, before a colon or alone. Else empty. */
 static struct span exception_type(struct span body)
 {
-    struct span rest = span_trim(body);
-    struct span name = take_host(&rest);
-    const char *dot = memrchr(name.data, '.', name.size);
-    struct span last = dot ? span_from(name, dot + 1) : name;
+    /* Other processes' lines begin with a word and a colon too, so a name with no dot needs more.
+     */
+    static const char pattern[] = "^(?:[\\w.]*\\.[A-Z]\\w+|(?=[A-Z])\\w*(?:Error|Exception)\\w*"
+                                  "|StopIteration|KeyboardInterrupt)(?=:|\\s*$)";
+    struct span rest = body;
 
-    if (body.data != name.data || span_find(name, SPAN("-")))
-        return SPAN("");
-    if (last.size < 2 || !isupper((unsigned char)last.data[0]))
-        return SPAN("");
-    if (rest.size && rest.data[0] != ':')
-        return SPAN("");
-    /* Other processes' lines may begin with a word and a colon too. */
-    if (dot || span_holds_one_of(last, WORDS("Error", "Exception")))
-        return name;
-    return span_is_one_of(last, WORDS("StopIteration", "KeyboardInterrupt")) ? name : SPAN("");
+    pattern_takes(pattern, &rest, NULL);
+    return span_between(body.data, rest.data);
 }
 
 struct span find_exception_type(const struct scan *scan)
@@ -160,30 +148,29 @@ static void read_any_line(struct scan *scan)
     if (type.size) {
         end_traceback(scan, &prefix, type);
     } else if (span_starts_with(span_trim(prefix.body), SPAN("File \""))) {
-        scan->states.traceback_line = scan->position;
-        watch_next_lines(scan, LONGEST_GAP);
+        follow_traceback(scan);
     }
     scan->claimed |= span_starts_with(prefix.body, SPAN("  "));
 }
 
 /* The C++ runtime prints `  what():  TEXT` for an exception that nothing caught. */
-static void read_what(struct scan *scan, struct span rest)
+static void read_what(struct scan *scan)
 {
     if (!scan->claimed)
-        scan_add_event(scan, (struct event){EVENT_EXCEPTION, scan_subject(scan), SPAN("C++"),
-                                            .is_fatal = true, .may_be_echo = may_be_echo(rest)});
+        scan_add_event(
+            scan, (struct event){EVENT_EXCEPTION, scan_subject(scan), SPAN("C++"), .is_fatal = true,
+                                 .may_be_echo = may_be_echo(part_text(&scan->parts, "text"))});
 }
 
-static const struct phrase phrases[] = {
-    {"Traceback (most recent call last):", .read = read_opening},
-    {"During handling of the above exception", .read = read_chain},
-    {"The above exception was the direct cause", .read = read_chain},
-    {"Exception ignored in", .read = read_ignored},
-    {"--- Logging error ---", .read = read_ignored},
-    {"  what():  ", .read = read_what},
-    {"]:   File \"", .read = read_fragment},
-    {"]: RuntimeError: ", .read = read_fragment},
-    {.text = NULL},
+static const struct message messages[] = {
+    {PHRASE("Traceback (most recent call last):"), .read = read_opening},
+    {PHRASE("During handling of the above exception"), .read = read_chain},
+    {PHRASE("The above exception was the direct cause"), .read = read_chain},
+    {PHRASE("Exception ignored in"), .read = read_ignored},
+    {PHRASE("--- Logging error ---"), .read = read_ignored},
+    {PHRASE("  what():  ") "(?<text>.*)", .read = read_what},
+    {PHRASE("]:   File \""), .read = follow_traceback},
+    {PHRASE("]: RuntimeError: "), .read = follow_traceback},
 };
 
-const struct source python_source = {phrases, read_any_line};
+const struct source python_source = {messages, COUNT_OF(messages), read_any_line};

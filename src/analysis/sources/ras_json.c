@@ -2,20 +2,24 @@
 #include "source.h"
 
 #include <jansson.h>
-#include <stdio.h>
+#include <sys/param.h>
 
 /* A rank takes about 700 bytes in each of its communicators. */
 #define LARGEST_REPORT (64 * 1024 * 1024)
 
+static int64_t number_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 static void add_for_rank(struct scan *scan, enum event_type type, const json_t *rank, bool is_world)
 {
     struct event event = {type, .subject = nobody};
-    json_int_t number = json_integer_value(json_object_get(rank, "rank"));
-    json_int_t pid = json_integer_value(json_object_get(rank, "pid"));
+    int64_t number = number_at(rank, "rank");
 
     event.subject.host = span_of(json_string_value(json_object_get(rank, "host")));
-    if (pid > 0)
-        event.subject.pid = pid;
+    if (number_at(rank, "pid") > 0)
+        event.subject.pid = number_at(rank, "pid");
     if (is_world && number >= 0 && number <= INT32_MAX)
         event.subject.rank = number;
     scan_add_event(scan, event);
@@ -37,42 +41,34 @@ static void read_counts(struct scan *scan, const json_t *ranks, bool is_world)
 {
     uint64_t fewest = UINT64_MAX;
     size_t behind = 0;
+    size_t i;
+    json_t *rank;
 
-    for (size_t i = 0; i < json_array_size(ranks); i++) {
-        uint64_t count = count_calls(json_array_get(ranks, i));
-
-        if (count < fewest) {
-            fewest = count;
-            behind = 0;
-        }
-        behind += count == fewest;
-    }
+    json_array_foreach (ranks, i, rank)
+        fewest = MIN(fewest, count_calls(rank));
+    json_array_foreach (ranks, i, rank)
+        behind += count_calls(rank) == fewest;
     if (behind == json_array_size(ranks))
         return;
     scan_add_event(scan, (struct event){EVENT_UNEVEN_CALLS, .subject = nobody});
-    for (size_t i = 0; i < json_array_size(ranks) && 2 * behind < json_array_size(ranks); i++)
-        if (count_calls(json_array_get(ranks, i)) == fewest)
-            add_for_rank(scan, EVENT_BEHIND, json_array_get(ranks, i), is_world);
-}
-
-static json_int_t size_of(const json_t *communicator)
-{
-    return json_integer_value(json_object_get(communicator, "size"));
+    json_array_foreach (ranks, i, rank)
+        if (2 * behind < json_array_size(ranks) && count_calls(rank) == fewest)
+            add_for_rank(scan, EVENT_BEHIND, rank, is_world);
 }
 
 static void read_communicators(struct scan *scan, const json_t *communicators)
 {
-    json_int_t largest = 0;
+    int64_t largest = 0;
+    size_t i, j;
+    json_t *communicator, *rank;
 
-    for (size_t i = 0; i < json_array_size(communicators); i++)
-        largest = MAX(largest, size_of(json_array_get(communicators, i)));
-    for (size_t i = 0; i < json_array_size(communicators); i++) {
-        const json_t *communicator = json_array_get(communicators, i);
-        const json_t *missing = json_object_get(communicator, "missing_ranks");
-        bool is_world = size_of(communicator) == largest;
+    json_array_foreach (communicators, i, communicator)
+        largest = MAX(largest, number_at(communicator, "size"));
+    json_array_foreach (communicators, i, communicator) {
+        bool is_world = number_at(communicator, "size") == largest;
 
-        for (size_t j = 0; j < json_array_size(missing); j++)
-            add_for_rank(scan, EVENT_UNRESPONSIVE, json_array_get(missing, j), is_world);
+        json_array_foreach (json_object_get(communicator, "missing_ranks"), j, rank)
+            add_for_rank(scan, EVENT_UNRESPONSIVE, rank, is_world);
         read_counts(scan, json_object_get(communicator, "ranks"), is_world);
     }
 }
@@ -82,15 +78,13 @@ static void read_report(struct scan *scan)
 {
     struct source_states *states = &scan->states;
     struct reader_entry last = scan->entry;
-    json_t *list = json_loadb(buffer_text(&states->ras_json), states->ras_json.size,
-                              JSON_DISABLE_EOF_CHECK, NULL);
+    struct span text = buffer_span(&states->ras_json);
 
     scan->entry.number = states->ras_json_line;
-    scan->entry.text = span_of(states->ras_json_opening);
-    if (list && !scan->joins) {
-        scan_enter_step(scan);
-        scan->step->connected = true;
-    }
+    scan->entry.text = span_take_until(&text, '\n');
+    json_t *list = json_loadb(text.data, text.size, JSON_DISABLE_EOF_CHECK, NULL);
+    if (list)
+        scan_note_connected(scan);
     read_communicators(scan, list);
     scan->entry = last;
     json_decref(list);
@@ -103,7 +97,8 @@ static void add_text(struct scan *scan, struct span text)
     struct source_states *states = &scan->states;
 
     buffer_append(&states->ras_json, text);
-    for (size_t i = 0; i < text.size && states->ras_depth >= 0; i++) {
+    states->ras_json_position = scan->position;
+    for (size_t i = 0; i < text.size; i++) {
         states->ras_depth += (text.data[i] == '[') - (text.data[i] == ']');
         if (states->ras_depth == 0) {
             read_report(scan);
@@ -118,21 +113,15 @@ static void add_text(struct scan *scan, struct span text)
     }
 }
 
-static void read_opening(struct scan *scan, struct span rest)
+static void read_opening(struct scan *scan)
 {
     struct source_states *states = &scan->states;
 
-    span_take_until(&rest, ':');
-    rest = span_trim(rest);
-    if (!span_starts_with(rest, SPAN("[")))
-        return;
     buffer_clear(&states->ras_json);
+    buffer_printf(&states->ras_json, "%.*s\n", SPAN_ARGS(scan->entry.text));
     states->ras_depth = 0;
     states->ras_json_line = scan->entry.number;
-    states->ras_json_position = scan->position;
-    snprintf(states->ras_json_opening, sizeof states->ras_json_opening, "%.*s",
-             SPAN_ARGS(span_first(scan->entry.text, sizeof states->ras_json_opening)));
-    add_text(scan, rest);
+    add_text(scan, part_text(&scan->parts, "list"));
 }
 
 static void read_any_line(struct scan *scan)
@@ -141,9 +130,8 @@ static void read_any_line(struct scan *scan)
         add_text(scan, scan->entry.text);
 }
 
-static const struct phrase phrases[] = {
-    {"\"communicators\":", .read = read_opening},
-    {.text = NULL},
+static const struct message messages[] = {
+    {PHRASE("\"communicators\":") "\\s*(?<list>\\[.*+)", .read = read_opening},
 };
 
-const struct source ras_json_source = {phrases, read_any_line};
+const struct source ras_json_source = {messages, COUNT_OF(messages), read_any_line};

@@ -66,6 +66,14 @@ void scan_enter_step(struct scan *scan)
     }
 }
 
+void scan_note_connected(struct scan *scan)
+{
+    if (scan->joins)
+        return;
+    scan_enter_step(scan);
+    scan->step->connected = true;
+}
+
 struct subject scan_subject(struct scan *scan)
 {
     struct prefix prefix = prefix_parse(scan->entry.text);

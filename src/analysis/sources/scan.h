@@ -3,7 +3,7 @@
  *
  *   load.c      which files, and how much of each
  *   scan.c      hands each line to its source
- *   table.c     the sources other than NCCL and the records, and the search for their phrases
+ *   table.c     the sources of source.h, and the search for their phrases
  *   records.c   the plugin's records, and node_records.c those of its collectors
  *   nccl/       NCCL's lines, and other programs' quotes of them
  *   messages/   one table of what other programs say in one line
@@ -18,6 +18,7 @@
 #define ANALYSIS_SOURCES_SCAN_H
 
 #include "analysis/input/fields.h"
+#include "analysis/input/pattern.h"
 #include "analysis/model/event.h"
 #include "analysis/model/job.h"
 #include "load.h"
@@ -58,6 +59,7 @@ struct scan {
     struct list *events; /* Where they go; NULL until the first. */
     size_t first_event;  /* Of this file, in that list. */
     struct table known_events;
+    struct parts parts;       /* Of the message that is being read. */
     uint64_t plain_lines;     /* Those so far that no source took for its own. */
     char last_plain_line[48]; /* The start of the last of those. */
     size_t last_plain_size;
@@ -72,6 +74,8 @@ void scan_file(struct scan *scan);
 
 /* Sets `step`, if nothing has yet. */
 void scan_enter_step(struct scan *scan);
+/* The line shows that NCCL came up, which the logs do not tell if there are none. */
+void scan_note_connected(struct scan *scan);
 /* The current line, without a wrapper or a tail that makes it too long to cite. */
 struct span scan_text(const struct scan *scan);
 struct evidence scan_evidence(struct scan *scan);

@@ -17,7 +17,7 @@ struct source_states {
     struct subject worker;
     char worker_host[256];
     uint64_t jax_line; /* The last line of a list of tasks. */
-    enum event_type jax_event;
+    bool jax_have_died;
 
     /* remarks.c */
     struct recent_line *recent_lines;
@@ -29,18 +29,13 @@ struct source_states {
     /* ras.c */
     uint64_t ras_line;
     bool ras_has_several_worlds, ras_is_world;
-    enum {
-        RAS_LISTS_OTHERS,
-        RAS_LISTS_BEHIND,
-        RAS_LISTS_MISSING
-    } ras_lists;
-    int64_t ras_usual_count; /* Of the operation that is being compared; -1 until it is read. */
+    enum event_type ras_lists; /* What it says of the processes that follow, or NO_EVENT. */
+    int64_t ras_usual_count;   /* Of the operation that is being compared; -1 until it is read. */
 
     /* ras_json.c */
-    struct buffer ras_json;
+    struct buffer ras_json; /* The line that opens the list, a newline, and the list so far. */
     int64_t ras_depth;
     uint64_t ras_json_line, ras_json_position;
-    char ras_json_opening[200];
 };
 
 #endif

@@ -1,18 +1,17 @@
 /*
- * The table of sources, and one search for all their phrases and those of the messages. Most of a
- * job's output holds none, so the search must be quick. It is built from the phrases themselves,
- * and so cannot miss one.
+ * The table of sources, and one search for the phrases of all their messages. Most of a job's
+ * output holds none, so the search must be quick. It is built from the phrases themselves, and so
+ * cannot miss one.
  */
 #include "source.h"
-
-#include "messages/message.h"
 
 #include <assert.h>
 #include <string.h>
 
 /* Python's comes last, since it takes only the exceptions that no other source has claimed. */
 static const struct source *const sources[] = {
-    &quote_source, &launcher_source, &kernel_source, &ras_source, &ras_json_source, &python_source,
+    &wording_source, &quote_source,    &launcher_source, &kernel_source,
+    &ras_source,     &ras_json_source, &python_source,
 };
 
 /*
@@ -23,21 +22,19 @@ static const struct source *const sources[] = {
 #define SAMPLE_SIZE (SHORTEST_PHRASE - STRIDE + 1)
 #define HASH_BITS 16
 #define BUCKET_COUNT 4096
-#define MOST_SAMPLES 2048
 
 struct sample {
-    const struct phrase *phrase; /* NULL if it is a message's. */
-    struct span text;
-    size_t index; /* Of its source, or of its message. */
-    size_t offset;
+    struct span phrase;
+    size_t offset;  /* Of the sample in the phrase. */
+    size_t message; /* Counted through all sources. */
     const struct sample *next;
 };
 
 static struct {
     uint64_t hashes[(1 << HASH_BITS) / 64];
     const struct sample *buckets[BUCKET_COUNT];
-    struct sample samples[MOST_SAMPLES];
-    size_t count;
+    struct sample samples[MOST_MESSAGES][STRIDE];
+    size_t message_count;
 } known;
 
 static unsigned hash_sample(const char *text)
@@ -51,75 +48,100 @@ static unsigned hash_sample(const char *text)
     return (head + tail * 31U) * 0x9e3779b1U >> (32 - HASH_BITS);
 }
 
-static void add_phrase(size_t index, const struct phrase *phrase, struct span text)
+struct span message_phrase(const struct message *message)
 {
-    assert(text.size >= SHORTEST_PHRASE && known.count + STRIDE <= MOST_SAMPLES);
+    const char *start = strstr(message->pattern, "\\Q") + 2;
+
+    return span_between(start, strstr(start, "\\E"));
+}
+
+static void add_phrase(struct span phrase)
+{
+    size_t message = known.message_count++;
+
+    assert(phrase.size >= SHORTEST_PHRASE && message < MOST_MESSAGES);
     for (size_t offset = 0; offset < STRIDE; offset++) {
-        unsigned hash = hash_sample(text.data + offset);
+        unsigned hash = hash_sample(phrase.data + offset);
         const struct sample **bucket = &known.buckets[hash % BUCKET_COUNT];
 
         known.hashes[hash / 64] |= UINT64_C(1) << hash % 64;
-        known.samples[known.count] = (struct sample){phrase, text, index, offset, *bucket};
-        *bucket = &known.samples[known.count++];
+        known.samples[message][offset] = (struct sample){phrase, offset, message, *bucket};
+        *bucket = &known.samples[message][offset];
     }
 }
 
 static void build_index(void)
 {
     for (size_t i = 0; i < COUNT_OF(sources); i++)
-        for (const struct phrase *phrase = sources[i]->phrases; phrase->text; phrase++)
-            add_phrase(i, phrase, span_of(phrase->text));
-    for (size_t i = 0; i < message_count; i++)
-        add_phrase(i, NULL, message_phrase(&messages[i]));
+        for (size_t row = 0; row < sources[i]->count; row++)
+            add_phrase(message_phrase(&sources[i]->messages[row]));
 }
 
-struct match {
-    const struct phrase *phrase;
-    struct span rest;
-};
-
-/* The phrases that a line holds. */
-struct matches {
-    struct match of_sources[COUNT_OF(sources)];
-    struct message_set messages;
-    bool has_message;
-};
-
-static void note_match(struct matches *matches, const struct sample *sample, struct span rest)
+/* Marks the messages whose phrases the line holds. If there is none, it leaves `holds` unset. */
+static bool find_phrases(struct span line, bool holds[MOST_MESSAGES])
 {
-    if (!sample->phrase) {
-        matches->messages.bits[sample->index / 64] |= UINT64_C(1) << sample->index % 64;
-        matches->has_message = true;
-        return;
-    }
+    bool holds_any = false;
 
-    struct match *best = &matches->of_sources[sample->index];
-    if (!best->phrase || best->phrase > sample->phrase)
-        *best = (struct match){sample->phrase, rest};
-}
+    for (size_t at = 0; at + SAMPLE_SIZE <= line.size; at += STRIDE) {
+        unsigned hash = hash_sample(line.data + at);
 
-static void match_at(struct span line, size_t at, unsigned hash, struct matches *matches)
-{
-    for (const struct sample *sample = known.buckets[hash % BUCKET_COUNT]; sample;
-         sample = sample->next) {
-        if (sample->offset > at)
+        if (!(known.hashes[hash / 64] >> hash % 64 & 1))
             continue;
-
-        struct span rest = span_skip(line, at - sample->offset);
-        if (span_starts_with(rest, sample->text))
-            note_match(matches, sample, rest);
+        for (const struct sample *sample = known.buckets[hash % BUCKET_COUNT]; sample;
+             sample = sample->next) {
+            if (sample->offset > at ||
+                !span_starts_with(span_skip(line, at - sample->offset), sample->phrase))
+                continue;
+            if (!holds_any)
+                memset(holds, 0, MOST_MESSAGES);
+            holds_any = holds[sample->message] = true;
+        }
     }
+    return holds_any;
 }
 
-static void read_matches(struct scan *scan, const struct matches *matches)
+/* An error's own words may stand inside a line that says more, such as a quote of NCCL's. */
+static bool yields_to_others(const struct message *message)
 {
-    if (matches->has_message)
-        read_message(scan, &matches->messages);
-    for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        const struct match *match = &matches->of_sources[i];
+    return message->type == EVENT_GPU_ERROR || message->type == EVENT_FAULT;
+}
 
-        if (match->phrase)
-            match->phrase->read(scan, span_trim(match->rest));
+const struct message *read_message(struct scan *scan, const struct source *source,
+                                   const bool holds_phrase[])
+{
+    const struct message *last = NULL;
+
+    for (size_t i = 0; i < source->count; i++) {
+        const struct message *message = &source->messages[i];
+
+        if (!holds_phrase[i] || (last && last->type == message->type))
+            continue;
+        if (scan->claimed && yields_to_others(message))
+            continue;
+        if (!pattern_finds(message->pattern, scan->entry.text, &scan->parts))
+            continue;
+        if (message->read)
+            message->read(scan);
+        else if (!add_message_events(scan, message))
+            continue;
+        last = message;
+        if (!message->says_more)
+            break;
+    }
+    return last;
+}
+
+static void ask_sources(struct scan *scan)
+{
+    bool holds[MOST_MESSAGES];
+    bool holds_any = find_phrases(scan->entry.text, holds);
+    size_t first = 0;
+
+    if (!holds_any && scan->position > scan->watched_until)
+        return;
+    for (size_t i = 0; i < COUNT_OF(sources); first += sources[i++]->count) {
+        if (holds_any)
+            read_message(scan, sources[i], &holds[first]);
         if (sources[i]->read_any_line)
             sources[i]->read_any_line(scan);
     }
@@ -127,28 +149,12 @@ static void read_matches(struct scan *scan, const struct matches *matches)
 
 void read_other_line(struct scan *scan)
 {
-    static const struct matches none;
-    struct matches matches;
     struct span line = scan->entry.text;
-    bool has_hit = false;
 
-    if (!known.count)
+    if (!known.message_count)
         build_index();
-    for (size_t at = 0; at + SAMPLE_SIZE <= line.size; at += STRIDE) {
-        unsigned hash = hash_sample(line.data + at);
-
-        if (!(known.hashes[hash / 64] >> hash % 64 & 1))
-            continue;
-        if (!has_hit)
-            matches = none;
-        has_hit = true;
-        match_at(line, at, hash, &matches);
-    }
     scan->claimed = scan->is_quotable = false;
-    if (has_hit)
-        read_matches(scan, &matches);
-    else if (scan->position <= scan->watched_until)
-        read_matches(scan, &none);
+    ask_sources(scan);
     if ((!scan->claimed || scan->is_quotable) && !scan->source->ours)
         keep_recent_line(scan);
     if (scan->claimed || line.data[0] == ' ' || span_starts_with(line, SPAN("frame #")))

@@ -6,97 +6,79 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include "tone.h"
 
-#include "nccld/output.h"
-
-#include <pcre2.h>
+#include "analysis/input/pattern.h"
 
 /* clang-format off */
-static const char *const noise_patterns[] = {
+static const char noise_pattern[] =
     /* Rules and progress bars. */
-    "^[^a-z]*$",
-    "\\d%\\|[^\\]]*\\]?\\s*$",
+    "(?i)^[^a-z]*$"
+    "|\\d%\\|[^\\]]*\\]?\\s*$"
     /* Stacks, and the source lines in them. */
-    "frame #\\d|^\\W*(#\\s*\\d+|\\d+#?)\\s+(0x|\\S*/)|^(at|from|@) +\\S*[/(.x]",
-    "\\[0x[0-9a-f]+\\]|\\+ ?0x[0-9a-f]+\\)|\\b[0-9a-f]{16}\\s+\\S+\\s+\\S+\\s+\\S+$",
-    "File \"[^\"]*\", line|:\\d+\\] {4,}\\S|^\\W*(?-i:(raise|except|assert|return) [\\w.(]+([(:]|$| [=<>!i]))",
-    "^\\W*(\\w+ )?(back|stack ?)trace\\W*$|most recent call|Exception raised from",
-    "(End of error message|Process received signal) \\*\\*\\*|\\] (Signal code|Failing at address):",
+    "|frame #\\d|^\\W*(#\\s*\\d+|\\d+#?)\\s+(0x|\\S*/)|^(at|from|@) +\\S*[/(.x]"
+    "|\\[0x[0-9a-f]+\\]|\\+ ?0x[0-9a-f]+\\)|\\b[0-9a-f]{16}\\s+\\S+\\s+\\S+\\s+\\S+$"
+    "|File \"[^\"]*\", line|:\\d+\\] {4,}\\S|^\\W*(?-i:(raise|except|assert|return) [\\w.(]+([(:]|$| [=<>!i]))"
+    "|^\\W*(\\w+ )?(back|stack ?)trace\\W*$|most recent call|Exception raised from"
+    "|(End of error message|Process received signal) \\*\\*\\*|\\] (Signal code|Failing at address):"
     /* What a program says that it got over, and the shell's trace. */
-    "\\bretrying|\\bignor(ed|ing)\\b|non-?fatal|falling back|^\\++ ",
-    "going to /tmp instead|TIOCGWINSZ|Unable to register cu\\w+ factory",
+    "|\\bretrying|\\bignor(ed|ing)\\b|non-?fatal|falling back|^\\++ "
+    "|going to /tmp instead|TIOCGWINSZ|Unable to register cu\\w+ factory"
     /* The advice that libraries add to their errors. */
-    "CUDA_LAUNCH_BLOCKING|TORCH_USE_CUDA_DSA|HYDRA_FULL_ERROR|^Last error:|^wandb: (?!ERROR)",
-    "Stack trace of the failed collective",
+    "|CUDA_LAUNCH_BLOCKING|TORCH_USE_CUDA_DSA|HYDRA_FULL_ERROR|^Last error:|^wandb: (?!ERROR)"
+    "|Stack trace of the failed collective"
     /* The kernel's lines may be about any job. */
-    "\\bkernel: |^\\[ *\\d+\\.\\d{6}\\] |segfault at \\w+ ip",
+    "|\\bkernel: |^\\[ *\\d+\\.\\d{6}\\] |segfault at \\w+ ip"
     /* What launchers say of any failure. */
-    "^(time|host|rank|exitcode|error_file|traceback) *: |^(Failures:|Root Cause|\\S+ FAILED$)",
-    "NO_OTHER_FAILURES|closing signal|Killing subprocess|terminated with the following error",
-    "Primary job +terminated|a non-zero exit code\\. Per|mpi(run|exec) detected that one",
-    "the job to be terminated|MPI_ABORT causes Open MPI|You may or may not see output",
-    "exactly when Open MPI kills|sent help message|orte_base_help_aggregate",
-    "^srun: (?!error|fatal)|^nccld: ",
-    NULL,
-};
+    "|^(time|host|rank|exitcode|error_file|traceback) *: |^(Failures:|Root Cause|\\S+ FAILED$)"
+    "|NO_OTHER_FAILURES|closing signal|Killing subprocess|terminated with the following error"
+    "|Primary job +terminated|a non-zero exit code\\. Per|mpi(run|exec) detected that one"
+    "|the job to be terminated|MPI_ABORT causes Open MPI|You may or may not see output"
+    "|exactly when Open MPI kills|sent help message|orte_base_help_aggregate"
+    "|^srun: (?!error|fatal)|^nccld: ";
 
-static const char *const warning_patterns[] = {
-    "^\\S+\\.py:\\d+: (?!\\w*Error)",
-    "^.{0,120}(warning[]:|]|\\bwarn\\b)|(?-i:\\bWARNING\\b|^\\W*W(\\d{3,4})? |: W )",
-    NULL,
-};
+static const char warning_pattern[] =
+    "(?i)^\\S+\\.py:\\d+: (?!\\w*Error)"
+    "|^.{0,120}(warning[]:|]|\\bwarn\\b)|(?-i:\\bWARNING\\b|^\\W*W(\\d{3,4})? |: W )";
 
-static const char *const exception_patterns[] = {
-    "(?-i:\\b[A-Z]\\w*(Error|Exception)(\\(\\w*\\))?: +\\S)",
-    NULL,
-};
+static const char exception_pattern[] =
+    "(?i)(?-i:\\b[A-Z]\\w*(Error|Exception)(\\(\\w*\\))?: +\\S)";
 
-static const char *const fatal_patterns[] = {
-    "\\bfatal\\b(?![_=-])|\\bpanic(ked at|:)|(?-i:^\\W*F\\d{4} |: F )",
-    "\\bassert(ion)?\\b.*\\bfail|\\bcheck failed|\\bERROR STOP\\b|forrtl: severe",
-    "\\b(unhandled|uncaught) exception|Exception in thread \"main",
-    "double free|corrupted (size|double|top)|stack smashing|(free|malloc)\\(\\): ",
-    "^s(run|batch): error: (Unable to (create|allocate)|.*(launch|submission).* failed)",
-    "^(Syntax|Indentation)Error: |: error: (unrecognized arguments|argument |the following arg)",
-    NULL,
-};
+static const char fatal_pattern[] =
+    "(?i)\\bfatal\\b(?![_=-])|\\bpanic(ked at|:)|(?-i:^\\W*F\\d{4} |: F )"
+    "|\\bassert(ion)?\\b.*\\bfail|\\bcheck failed|\\bERROR STOP\\b|forrtl: severe"
+    "|\\b(unhandled|uncaught) exception|Exception in thread \"main"
+    "|double free|corrupted (size|double|top)|stack smashing|(free|malloc)\\(\\): "
+    "|^s(run|batch): error: (Unable to (create|allocate)|.*(launch|submission).* failed)"
+    "|^(Syntax|Indentation)Error: |: error: (unrecognized arguments|argument |the following arg)";
 
-static const char *const death_patterns[] = {
-    "segmentation (fault|violation)|\\bsegfault|core dumped|\\bbus error|illegal instruction",
-    "floating.point exception(?!s)|(?-i:\\b(SIG(SEGV|ABRT|BUS|FPE|ILL|KILL)|Killed|Aborted)\\b)",
-    "\\b(called|calling) MPI_Abort|MPI_Abort was|terminate called|BAD TERMINATION",
-    "Execution halted|\\baborting\\b|\\b(died|exited|terminated) unexpectedly",
-    "(caught|received|killed by) signal|^State: (FAILED|OUT_OF_MEMORY)|\\*\\*\\* .*Error \\d",
-    NULL,
-};
+static const char death_pattern[] =
+    "(?i)segmentation (fault|violation)|\\bsegfault|core dumped|\\bbus error|illegal instruction"
+    "|floating.point exception(?!s)|(?-i:\\b(SIG(SEGV|ABRT|BUS|FPE|ILL|KILL)|Killed|Aborted)\\b)"
+    "|\\b(called|calling) MPI_Abort|MPI_Abort was|terminate called|BAD TERMINATION"
+    "|Execution halted|\\baborting\\b|\\b(died|exited|terminated) unexpectedly"
+    "|(caught|received|killed by) signal|^State: (FAILED|OUT_OF_MEMORY)|\\*\\*\\* .*Error \\d";
 
-static const char *const error_patterns[] = {
+static const char error_pattern[] =
     /* The word as a label, but not that of a result, as in "L2 error: 0.003". */
-    "(?<![\\w/.-])(error|exception)( ?[]:!(]| #?\\w+:)(?! *[-+]?\\d*\\.\\d| *(0|none)\\s*$)",
-    "(?<![\\w/.-])(error|exception) (in|on|at|while|when|during|from|occurred)\\b",
-    "(?-i:\\b(ERROR|CRITICAL|FAILED|FAILURE)\\b|\\w(Error|Exception)(:|$)|^\\W*E\\d{3,4} |: E )",
-    "command not found|no such file|permission denied|syntax error|unbound variable",
-    "out of memory|cannot allocate|bad_alloc|no space left|quota exceeded|input/output error",
-    "undefined symbol|\\bcan't open|unable to (launch|start)",
-    NULL,
-};
+    "(?i)(?<![\\w/.-])(error|exception)( ?[]:!(]| #?\\w+:)(?! *[-+]?\\d*\\.\\d| *(0|none)\\s*$)"
+    "|(?<![\\w/.-])(error|exception) (in|on|at|while|when|during|from|occurred)\\b"
+    "|(?-i:\\b(ERROR|CRITICAL|FAILED|FAILURE)\\b|\\w(Error|Exception)(:|$)|^\\W*E\\d{3,4} |: E )"
+    "|command not found|no such file|permission denied|syntax error|unbound variable"
+    "|out of memory|cannot allocate|bad_alloc|no space left|quota exceeded|input/output error"
+    "|undefined symbol|\\bcan't open|unable to (launch|start)";
 
-static const char *const trouble_patterns[] = {
+static const char trouble_pattern[] =
     /* Not as part of a name, nor beside a count of none. */
-    "(?<!\\b0 |\\bno |[\\w/.-])(error|fail(s|ed|ure)?)\\b(?![/=_-]|( is| of)?\\W*\\d*\\.\\d|\\W*0\\b)",
-    "\\b(cannot|can't|could ?n[o']t|unable to|invalid|illegal|denied|refused|exceed(s|ed))\\b",
-    "\\b(not (found|supported|available|permitted|enough|exist)|insufficient|missing)\\b",
-    "\\b(corrupt|mismatch|unsupported|unrecognized|unexpected|(?-i:[Uu]nknown )|must be )",
-    "\\btoo (many|few|large|small|long)|\\b(abort(ed)?|crashed|died|timed out)\\b|^STOP\\b",
-    "\\btime-?out\\b(?! ?[=:(]? ?[\\d.]| *=)",
-    "\\b(is|found|got) nan\\b|\\bnan (detected|loss)",
-    NULL,
-};
+    "(?i)(?<!\\b0 |\\bno |[\\w/.-])(error|fail(s|ed|ure)?)\\b(?![/=_-]|( is| of)?\\W*\\d*\\.\\d|\\W*0\\b)"
+    "|\\b(cannot|can't|could ?n[o']t|unable to|invalid|illegal|denied|refused|exceed(s|ed))\\b"
+    "|\\b(not (found|supported|available|permitted|enough|exist)|insufficient|missing)\\b"
+    "|\\b(corrupt|mismatch|unsupported|unrecognized|unexpected|(?-i:[Uu]nknown )|must be )"
+    "|\\btoo (many|few|large|small|long)|\\b(abort(ed)?|crashed|died|timed out)\\b|^STOP\\b"
+    "|\\btime-?out\\b(?! ?[=:(]? ?[\\d.]| *=)"
+    "|\\b(is|found|got) nan\\b|\\bnan (detected|loss)";
 
-static const char *const echo_patterns[] = {
-    "connect|\\bpeer|\\bremote|time[d ]*out|broken pipe|\\bsocket|heartbeat|\\bbarrier|unreachable",
-    "SIGTERM|signal 15|shutting down|ProcessGroup|\\b(nccl|gloo|mpi_\\w+|ucx|ofi|pmix?)\\b",
-    NULL,
-};
+static const char echo_pattern[] =
+    "(?i)connect|\\bpeer|\\bremote|time[d ]*out|broken pipe|\\bsocket|heartbeat|\\bbarrier|unreachable"
+    "|SIGTERM|signal 15|shutting down|ProcessGroup|\\b(nccl|gloo|mpi_\\w+|ucx|ofi|pmix?)\\b";
 
 /* What an error is about, by its vocabulary. The first that fits counts. */
 static const struct {
@@ -104,111 +86,67 @@ static const struct {
     const char *pattern;
 } topics[] = {
     {KIND_CUDA_OOM,
-        "\\b(cuda|hip|gpu|device|hbm|vram).*out.?of.?memory|RESOURCE_EXHAUSTED|MemoryAllocation"},
+        "(?i)\\b(cuda|hip|gpu|device|hbm|vram).*out.?of.?memory|RESOURCE_EXHAUSTED|MemoryAllocation"},
     {KIND_HOST_OOM,
-        "out.of.memory|bad_alloc|(cannot|unable to|failed to) allocate|\\boom\\b|MemoryError"},
+        "(?i)out.of.memory|bad_alloc|(cannot|unable to|failed to) allocate|\\boom\\b|MemoryError"},
     {KIND_STORAGE_ERROR,
-        "no space left|quota|stale file|read-only file|(write|read|file).*input/output error"},
+        "(?i)no space left|quota|stale file|read-only file|(write|read|file).*input/output error"},
     {KIND_RESOURCE_LIMIT,
-        "too many open files|temporarily unavailable|pthread_create"},
+        "(?i)too many open files|temporarily unavailable|pthread_create"},
     {KIND_LAUNCH_FAILED,
-        "(command|executable( file)?) not found|shared librar|exec(v[ep]?| format)|bad interpreter"
+        "(?i)(command|executable( file)?) not found|shared librar|exec(v[ep]?| format)|bad interpreter"
         "|\\b(launch|container)\\b.*\\bfail|unable to (launch|create step|allocate resources)"
         "|^s(run|batch): (fatal|error)|^Lmod|\\bGLIBC(XX)?_[\\d.]+. not found"},
     {KIND_OFI_ERROR,
-        "(?<![a-z])(ofi|libfabric|cxil?)(?![a-z])"},
+        "(?i)(?<![a-z])(ofi|libfabric|cxil?)(?![a-z])"},
     {KIND_IB_RETRY_EXCEEDED,
-        "retry.(count.)?exc"},
+        "(?i)retry.(count.)?exc"},
     {KIND_CUDA_DRIVER_PROBLEM,
-        "driver.*(insufficient|mismatch|too old)|no (CUDA-capable|CUDA GPU|NVIDIA driver|GPU is)|NO_DEVICE"},
+        "(?i)driver.*(insufficient|mismatch|too old)|no (CUDA-capable|CUDA GPU|NVIDIA driver|GPU is)|NO_DEVICE"},
     {KIND_CUDA_FAULT,
-        "\\b(cuda|hip|cublas|cudnn|hsa)[ _]?(runtime |status_)?(error|failure)|illegal (memory|address)"},
+        "(?i)\\b(cuda|hip|cublas|cudnn|hsa)[ _]?(runtime |status_)?(error|failure)|illegal (memory|address)"},
     {KIND_TCP_CONNECT_FAILED,
-        "connection refused|no route to host|network is unreachable|connectFullMesh"},
+        "(?i)connection refused|no route to host|network is unreachable|connectFullMesh"},
     {KIND_HANG_AFTER_INIT,
-        "\\b(watchdog|collective|barrier|dispatch|combine|receiver|rpc)\\b.*time[d ]*out|\\bhang\\b"},
+        "(?i)\\b(watchdog|collective|barrier|dispatch|combine|receiver|rpc)\\b.*time[d ]*out|\\bhang\\b"},
     {KIND_TASK_FAILED,
-        "\\b(actor|worker|process)\\b.*\\b(died|dead|killed)\\b"},
+        "(?i)\\b(actor|worker|process)\\b.*\\b(died|dead|killed)\\b"},
 };
 /* clang-format on */
 
-static pcre2_code *compile(const char *const patterns[])
-{
-    struct buffer any = {0};
-
-    for (size_t i = 0; patterns[i]; i++)
-        buffer_printf(&any, "%s%s", i ? "|" : "", patterns[i]);
-
-    pcre2_code *code = must(pcre2_compile((PCRE2_SPTR)buffer_text(&any), any.size, PCRE2_CASELESS,
-                                          &(int){0}, &(PCRE2_SIZE){0}, NULL));
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    buffer_free(&any);
-    return code;
-}
-
-/* `code` keeps the patterns once they are compiled. */
-static bool holds(struct span text, const char *const patterns[], pcre2_code **code)
-{
-    static pcre2_match_data *match;
-
-    if (!match)
-        match = must(pcre2_match_data_create(1, NULL));
-    if (!*code)
-        *code = compile(patterns);
-    return pcre2_match(*code, (PCRE2_SPTR)text.data, text.size, 0, 0, match, NULL) >= 0;
-}
-
 bool is_noise(struct span text)
 {
-    static pcre2_code *code;
-
-    return holds(text, noise_patterns, &code);
-}
-
-static enum tone find_tone_of_words(struct span text)
-{
-    static struct {
-        enum tone tone;
-        const char *const *patterns;
-        pcre2_code *code;
-    } tones[] = {
-        {TONE_FATAL, fatal_patterns, NULL},     {TONE_EXCEPTION, exception_patterns, NULL},
-        {TONE_DEATH, death_patterns, NULL},     {TONE_ERROR, error_patterns, NULL},
-        {TONE_TROUBLE, trouble_patterns, NULL},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(tones); i++)
-        if (holds(text, tones[i].patterns, &tones[i].code))
-            return tones[i].tone;
-    return TONE_PLAIN;
+    return pattern_finds(noise_pattern, text, NULL);
 }
 
 enum kind find_topic(struct span text)
 {
-    static pcre2_code *codes[COUNT_OF(topics)];
-
     for (size_t i = 0; i < COUNT_OF(topics); i++)
-        if (holds(text, (const char *const[]){topics[i].pattern, NULL}, &codes[i]))
+        if (pattern_finds(topics[i].pattern, text, NULL))
             return topics[i].kind;
     return KIND_UNRECOGNIZED;
 }
 
 enum tone find_tone(struct span text)
 {
-    static pcre2_code *warning_code;
+    static const struct {
+        enum tone tone;
+        const char *pattern;
+    } tones[] = {
+        {TONE_WARNING, warning_pattern},     {TONE_FATAL, fatal_pattern},
+        {TONE_EXCEPTION, exception_pattern}, {TONE_DEATH, death_pattern},
+        {TONE_ERROR, error_pattern},
+    };
 
-    if (holds(text, warning_patterns, &warning_code))
-        return TONE_WARNING;
-
-    enum tone tone = find_tone_of_words(text);
-    if (tone == TONE_TROUBLE && find_topic(text) != KIND_UNRECOGNIZED)
-        return TONE_ERROR;
-    return tone;
+    for (size_t i = 0; i < COUNT_OF(tones); i++)
+        if (pattern_finds(tones[i].pattern, text, NULL))
+            return tones[i].tone;
+    if (!pattern_finds(trouble_pattern, text, NULL))
+        return TONE_PLAIN;
+    return find_topic(text) == KIND_UNRECOGNIZED ? TONE_TROUBLE : TONE_ERROR;
 }
 
 bool sounds_like_echo(struct span text)
 {
-    static pcre2_code *code;
-
-    return holds(text, echo_patterns, &code);
+    return pattern_finds(echo_pattern, text, NULL);
 }

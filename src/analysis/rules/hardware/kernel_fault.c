@@ -97,7 +97,7 @@ static const char *describe(const struct step *step, const struct event *event)
     const char *what = meanings[event->kernel.type].what;
     struct list hosts = {0};
 
-    if (event->kernel.type == KERNEL_HUNG_TASK && event->text.size)
+    if (event->is_in_file_system)
         return "a process was blocked in a file system for minutes";
     if (event->kernel.number >= 0)
         what = SAY(step, "%s %" PRId64, what, event->kernel.number);
@@ -132,7 +132,7 @@ static void add_fault(const struct step *step, struct list *found, const struct 
     const struct event *first = list_first(events);
     enum kind kind = meanings[first->kernel.type].kind;
 
-    if (first->kernel.type == KERNEL_HUNG_TASK && first->text.size)
+    if (first->is_in_file_system)
         kind = KIND_FILESYSTEM_HANG;
 
     struct candidate *candidate = add_symptom(step, found, first, kind, describe(step, first));

@@ -1,74 +1,53 @@
 /* Turns a row and its named parts into events. wordings.c says what each name means. */
-#include "message.h"
-
 #include "analysis/model/signals.h"
 #include "analysis/sources/nccl/nccl.h"
 #include "analysis/sources/nccl/signatures.h"
 #include "analysis/sources/source.h"
 #include "nccld/clock.h"
 #include "nccld/hostlist.h"
-#include "nccld/log_name.h"
 
 /* A few bytes of list could otherwise ask for billions of events. */
 #define MOST_IN_A_LIST 4096
 
-/* Leaves `value` as it is if the line has no such part. */
-static void read_number(const char *name, int64_t *value)
+struct subject read_subject(const struct scan *scan, struct subject subject)
 {
-    struct span digits = message_part(name);
-    bool is_negative = span_take_prefix(&digits, SPAN("-"));
+    const struct parts *parts = &scan->parts;
 
-    if (take_decimal(&digits, value) && is_negative)
-        *value = -*value;
-}
-
-static struct subject read_subject(struct scan *scan, enum about about)
-{
-    struct subject subject = nobody;
-    struct span host = message_part("host");
-
-    if (about == ABOUT_PRINTER)
-        subject = scan_subject(scan);
-    else if (about == ABOUT_WORKER)
-        subject = scan_worker(scan);
-    if (host.size)
-        subject.host = host;
+    if (part_text(parts, "host").size)
+        subject.host = part_text(parts, "host");
     if (subject.rank < 0)
-        read_number("rank", &subject.rank);
-    read_number("pid", &subject.pid);
+        subject.rank = part_number(parts, "rank", -1);
+    subject.local_rank = part_number(parts, "local_rank", subject.local_rank);
+    subject.pid = part_number(parts, "pid", subject.pid);
     return subject;
 }
 
-static int64_t parse_signal(struct span text)
+static struct subject find_subject(struct scan *scan, enum about about)
 {
-    int64_t number;
-
-    if (take_decimal(&text, &number))
-        return number;
-    if (span_take_prefix(&text, SPAN("SIG")))
-        return signal_by_name(text);
-    return signal_by_description(text);
+    if (about == ABOUT_PRINTER)
+        return scan_subject(scan);
+    return about == ABOUT_WORKER ? scan_worker(scan) : nobody;
 }
 
-static void read_ending(struct event *event)
+static void read_ending(const struct parts *parts, struct event *event)
 {
-    struct span signal = message_part("signal");
+    struct span signal = part_text(parts, "signal");
+    int64_t code = part_number(parts, "code", 0);
 
-    read_number("code", &event->code);
+    if (code < 0)
+        event->signal = -code;
+    else
+        event->code = code;
     if (signal.size)
-        event->signal = parse_signal(signal);
-    if (event->code < 0) {
-        event->signal = -event->code;
-        event->code = 0;
-    }
+        event->signal = part_number(parts, "signal", signal_by_words(signal));
 }
 
-static void read_job(struct event *event)
+static void read_job(const struct parts *parts, struct event *event)
 {
-    struct span name = message_part("step");
+    struct span name = part_text(parts, "step");
     uint32_t step;
 
-    read_number("job", &event->job);
+    event->job = part_number(parts, "job", 0);
     if (!event->job)
         return;
     event->is_of_job = !name.size;
@@ -79,37 +58,34 @@ static void read_job(struct event *event)
 static int64_t find_quiet_ms(const struct scan *scan)
 {
     struct span last = {scan->last_plain_line, scan->last_plain_size};
-    struct span time = message_part("time");
+    struct span time = part_text(&scan->parts, "time");
     int64_t printed_ms;
     int64_t ended_ms;
 
     if (!clock_take(&time, &ended_ms))
         return 0;
-    while (last.size && !clock_take(&last, &printed_ms))
-        last = span_skip(last, 1);
-    if (!last.size)
-        return 0;
-    return ended_ms > printed_ms ? ended_ms - printed_ms : 1;
+    for (; last.size; last = span_skip(last, 1))
+        if (clock_take(&last, &printed_ms))
+            return ended_ms > printed_ms ? ended_ms - printed_ms : 1;
+    return 0;
 }
 
 /* `0, 4` or `8-12,14`. `number` is the field of `event` that each goes into. */
 static void add_for_each_number(struct scan *scan, struct event *event, int64_t *number,
                                 struct span list)
 {
+    struct parts range;
     size_t count = 0;
-    int64_t last;
 
-    while (take_decimal(&list, number)) {
-        if (!span_take_prefix(&list, SPAN("-")) || !take_decimal(&list, &last))
-            last = *number;
+    while (pattern_takes("^(?<first>\\d{1,9})(?:-" NUMBER("last") ")?\\b,? ?", &list, &range)) {
+        *number = part_number(&range, "first", 0);
+        int64_t last = part_number(&range, "last", *number);
         for (; *number <= last && count++ < MOST_IN_A_LIST; ++*number)
             scan_add_event(scan, *event);
-        span_take_prefix(&list, SPAN(","));
-        span_take_prefix(&list, SPAN(" "));
     }
 }
 
-struct listing {
+struct host_adding {
     struct scan *scan;
     struct event *event;
     size_t count;
@@ -117,25 +93,25 @@ struct listing {
 
 static bool add_for_host(struct span host, void *context)
 {
-    struct listing *listing = context;
+    struct host_adding *adding = context;
 
-    listing->event->subject.host = host;
-    scan_add_event(listing->scan, *listing->event);
-    return ++listing->count < MOST_IN_A_LIST;
+    adding->event->subject.host = host;
+    scan_add_event(adding->scan, *adding->event);
+    return ++adding->count < MOST_IN_A_LIST;
 }
 
 static void add_for_each_subject(struct scan *scan, struct event *event)
 {
-    struct span ranks = message_part("ranks");
-    struct span tasks = message_part("tasks");
-    struct span hosts = message_part("hosts");
+    struct span ranks = part_text(&scan->parts, "ranks");
+    struct span tasks = part_text(&scan->parts, "tasks");
+    struct span hosts = part_text(&scan->parts, "hosts");
 
     if (ranks.size)
         add_for_each_number(scan, event, &event->subject.rank, ranks);
     else if (tasks.size)
         add_for_each_number(scan, event, &event->subject.task, tasks);
     else if (hosts.size)
-        hostlist_expand(hosts, add_for_host, &(struct listing){scan, event, 0});
+        hostlist_expand(hosts, add_for_host, &(struct host_adding){scan, event, 0});
     else
         scan_add_event(scan, *event);
 }
@@ -157,9 +133,9 @@ static void note_exception(struct scan *scan, struct event *event)
 }
 
 /* One that no signature knows, such as "invalid device ordinal", is left to be an exception. */
-static bool identify_gpu_error(struct event *event)
+static bool identify_gpu_error(struct span quote, struct event *event)
 {
-    event->signature = match_warning(message_part("quote"));
+    event->signature = match_warning(quote);
     /* A program can go on after it ran out of memory, but CUDA's other errors stay. */
     event->is_fatal |= event->signature->kind != KIND_CUDA_OOM;
     return event->signature->role == ROLE_ROOT || event->signature->role == ROLE_WITNESS;
@@ -167,29 +143,35 @@ static bool identify_gpu_error(struct event *event)
 
 bool add_message_events(struct scan *scan, const struct message *message)
 {
-    struct event event = {message->type, read_subject(scan, message->about), message_part("text"),
-                          .reason = message->reason, .is_fatal = message->is_fatal};
+    const struct parts *parts = &scan->parts;
+    struct event event = {
+        .type = message->type,
+        .subject = read_subject(scan, find_subject(scan, message->about)),
+        .text = part_text(parts, "text"),
+        .sequence = part_number(parts, "sequence", 0),
+        .completed = part_number(parts, "completed", 0),
+        .reason = message->reason,
+        .is_fatal = message->is_fatal,
+        .quiet_ms = find_quiet_ms(scan),
+    };
 
     if (message->type == NO_EVENT) {
         scan->claimed = true;
         return true;
     }
     if (message->type == EVENT_NCCL_QUOTE)
-        return add_quote(scan, event.subject, message_part("quote"));
+        return add_quote(scan, event.subject, part_text(parts, "quote"));
     if (may_be_exception(message->type))
         note_exception(scan, &event);
-    if (message->type == EVENT_GPU_ERROR && !identify_gpu_error(&event))
+    if (message->type == EVENT_GPU_ERROR && !identify_gpu_error(part_text(parts, "quote"), &event))
         return false;
+
     if (message->fault.role != ROLE_UNKNOWN)
         event.signature = &message->fault;
     if (message->text)
         event.text = span_of(message->text);
-    read_number("sequence", &event.sequence);
-    read_number("completed", &event.completed);
-    read_ending(&event);
-    read_job(&event);
-    event.quiet_ms = find_quiet_ms(scan);
-
+    read_ending(parts, &event);
+    read_job(parts, &event);
     /* An ending must say how, and srun has lines of the same form that are none. */
     if (message->type == EVENT_TASK_EXIT && event.signal == UNKNOWN_SIGNAL)
         return false;

@@ -9,18 +9,15 @@
  *
  *   host, pid, rank       whom the line is about; a rank in the line's prefix is trusted more
  *   hosts, ranks, tasks   a list, with an event for each
- *   code, signal          an ending; a negative code is a signal, which may be a name or
- * description job, step, time       what Slurm ended, and when sequence, completed   a rank's calls
+ *   code, signal          an ending: a negative code is a signal, and a signal may be in words
+ *   job, step, time       what Slurm ended, and when
+ *   sequence, completed   a rank's calls
  *   text                  as the event's type says
  *   quote                 NCCL's or CUDA's own words, whose meaning is in nccl/signatures.c
  */
-#include "message.h"
+#include "analysis/sources/source.h"
 
 /* clang-format off */
-#define PHRASE(text) "\\Q" text "\\E"
-#define NUMBER(name) "(?<" name ">\\d+)"
-#define SIGNED(name) "(?<" name ">-?\\d+)"
-#define HOST "(?<host>[\\w.-]+)"
 #define FAILURE "(?<code>-?[1-9]\\d*)"
 
 /* The pattern may be followed by other fields. */
@@ -76,7 +73,7 @@
     .next = "check the image's name, the mounts and the command; Enroot's own lines say which failed")
 #define UCX "^(?:.*?\\[" HOST ": *" NUMBER("pid") " *:)?.*?"
 
-const struct message messages[] = {
+static const struct message messages[] = {
     /* Quotes of NCCL. With NCCL_DEBUG unset, they are all that a job's output has of it. */
     QUOTE("Last error:", " Duplicate GPU detected : rank 1 and rank 0 both on CUDA device 1000"),
     QUOTE("watchdog thread terminated", " with exception: CUDA error: uncorrectable ECC error encountered"),
@@ -351,6 +348,4 @@ const struct message messages[] = {
 };
 /* clang-format on */
 
-const size_t message_count = COUNT_OF(messages);
-
-_Static_assert(COUNT_OF(messages) <= MOST_MESSAGES, "a set has a bit for each row");
+const struct source wording_source = {messages, COUNT_OF(messages), NULL};

@@ -19,10 +19,8 @@ bool add_quote(struct scan *scan, struct subject subject, struct span quote)
 }
 
 /* PyTorch puts the quote on the next line, unless a logger has joined the two. */
-static void read_last_error(struct scan *scan, struct span rest)
+static void read_last_error(struct scan *scan)
 {
-    if (!span_equals(rest, SPAN("Last error:")))
-        return;
     scan->nccl.quote_line = scan->position + 1;
     watch_next_lines(scan, 1);
 }
@@ -33,9 +31,8 @@ static void read_any_line(struct scan *scan)
         add_quote(scan, scan_subject(scan), span_trim(scan->entry.text));
 }
 
-static const struct phrase phrases[] = {
-    {"Last error:", .read = read_last_error},
-    {.text = NULL},
+static const struct message messages[] = {
+    {PHRASE("Last error:") "\\s*$", .read = read_last_error},
 };
 
-const struct source quote_source = {phrases, read_any_line};
+const struct source quote_source = {messages, COUNT_OF(messages), read_any_line};
