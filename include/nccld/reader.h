@@ -6,7 +6,6 @@
 #define NCCLD_READER_H
 
 #include "nccld/buffer.h"
-#include "nccld/level.h"
 
 #include <sys/stat.h>
 
@@ -46,17 +45,6 @@ struct reader_origin {
     int64_t pid;
 };
 
-/* From the last `step` record. Numbers are -1, and texts empty, where it does not say. */
-struct reader_step {
-    int64_t time_ms, start_ms;
-    int64_t job, step, restart; /* `step` as in log_name.h. */
-    int64_t array_job, array_task, het_job, het_offset;
-    int64_t uid, tasks, node_tasks;
-    enum level level;
-    struct buffer host, node, user, name;
-    struct buffer nodes; /* Whole once the `nodes` records after it are read. */
-};
-
 /* "-" is standard input; `options` may be NULL. NULL, with errno, if it cannot be opened. */
 struct reader *reader_open(const char *path, const struct reader_options *options);
 /* That errno in words. */
@@ -79,15 +67,8 @@ bool reader_find_file(struct reader *reader, const char *path);
 
 /* Parses on demand, so ask only for the lines that matter. */
 struct reader_origin reader_origin(struct reader *reader);
-/* NULL before the first `step` record. */
-const struct reader_step *reader_step(const struct reader *reader);
 
 /* Whether the file's start, compressed or not, is that of a log that a plugin wrote on `host`. */
 bool reader_is_log_of(int fd, struct span host);
-
-/* A record's time; false if it has none. */
-bool reader_record_time(struct span fields, int64_t *wall_ms);
-/* A record's number, or -1. */
-int64_t reader_record_number(struct span fields, struct span key);
 
 #endif

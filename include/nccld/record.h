@@ -30,7 +30,6 @@ bool record_parse(struct span line, struct span *kind, struct span *fields);
 /* Takes the next field. `raw` is the value as written, quotes included. */
 bool record_next_field(struct span *fields, struct span *key, struct span *raw);
 bool record_find(struct span fields, struct span key, struct span *raw);
-bool record_find_number(struct span fields, struct span key, uint64_t *value);
 /* Appends the text that a raw value stands for. */
 void record_unquote(struct span raw, struct buffer *out);
 

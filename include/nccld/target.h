@@ -65,6 +65,8 @@ struct target_file *target_add(struct target *target, const char *path, const st
 void target_free(struct target *target);
 /* A reader of the first 64 KiB. NULL if it cannot be opened, or is a stream. */
 struct reader *target_open_head(const struct target_file *file);
+/* The fields of the `step` record that begins it, or nothing. They last until the next call. */
+struct span target_read_step_record(const struct target_file *file);
 
 /* Some steps of one of our own jobs, as the plugin tells of them. */
 struct ended_job {

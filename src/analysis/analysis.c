@@ -283,10 +283,10 @@ struct job *analysis_load(struct analysis *analysis)
     return job;
 }
 
-struct job *analysis_load_variables(struct analysis *analysis)
+struct job *analysis_load_files(struct analysis *analysis)
 {
     bool whole = true;
-    struct job *job = load_job(analysis->files, analysis->count, READ_VARIABLES, &whole);
+    struct job *job = load_job(analysis->files, analysis->count, READ_ALL, &whole);
 
     analysis->has_read_errors |= !whole;
     return job;

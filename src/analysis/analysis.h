@@ -48,8 +48,8 @@ void analysis_tell_job(struct analysis *analysis, struct job_state *state);
 bool analysis_next(struct analysis *analysis);
 /* The present job, with its output and Slurm's word on it. */
 struct job *analysis_load(struct analysis *analysis);
-/* Only the variables of its processes. */
-struct job *analysis_load_variables(struct analysis *analysis);
+/* Only what its files say. */
+struct job *analysis_load_files(struct analysis *analysis);
 /* Only how one of its steps ended, from the ends of these logs and from Slurm. */
 struct job *analysis_load_ending(struct analysis *analysis, const struct target_file *files,
                                  size_t count);

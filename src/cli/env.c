@@ -55,7 +55,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (json)
         listing.steps = must(json_array());
     while (analysis_next(&analysis)) {
-        struct job *job = analysis_load_variables(&analysis);
+        struct job *job = analysis_load_files(&analysis);
 
         list_job(&listing, job);
         job_free(job);

@@ -185,13 +185,6 @@ bool record_find(struct span fields, struct span key, struct span *raw)
     return false;
 }
 
-bool record_find_number(struct span fields, struct span key, uint64_t *value)
-{
-    struct span raw;
-
-    return record_find(fields, key, &raw) && span_to_number(raw, value);
-}
-
 /* `rest` begins just after a backslash. An unknown escape stands for itself. */
 static char take_escaped(struct span *rest)
 {

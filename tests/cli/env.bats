@@ -114,3 +114,8 @@ TEXT
     run -0 nccld env 42
     expect_in "$output" 'NCCL_V99: unset on gpu-1, 1 on gpu-1 (task 99)' 'NCCL_V100: unset in 100 of the processes, 1 on gpu-1'
 }
+
+@test "the ranks that mpirun starts in the batch script are compared with those of its other nodes" {
+    run -0 nccld env "$BATS_TEST_DIRNAME/../recordings/pytorch/mpirun-healthy"
+    expect_in "$output" 'job 6.0: 4 processes on 2 hosts, no difference'
+}

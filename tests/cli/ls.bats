@@ -109,3 +109,14 @@ is_since() {
         refuses 'not a time such as' ls --since "$text"
     done
 }
+
+@test "a host list in thousands of records is joined, and takes no more memory than it is long" {
+    {
+        header n1 7 0 'nodes=n1'
+        seq -f "#nccld nodes nodes=,%0200g" 3000
+        record exit 2 task=0 code=1
+        record end 3 lines=0
+    } >logs/n1.7.0.out
+    run -0 bash -c 'ulimit -v 200000 && nccld ls --json'
+    expect_equal "$(jq '.steps[0].nodes_expected' <<<"$output")" 3001
+}

@@ -42,6 +42,7 @@ static void run_commands(const struct target *target)
     struct analysis analysis = {PURPOSE_SURVEY, .target = *target};
     bool whole = true;
 
+    show_log_begin(&log, target->files);
     chain_begin(&log.chain, target->files, 1, false, 0);
     while (show_log_next(&log, &everything))
         assert(log.item.text.size);
@@ -52,7 +53,7 @@ static void run_commands(const struct target *target)
         step_list_add_job(&steps, &analysis);
     arena_free(&steps.arena);
 
-    struct job *job = load_job(target->files, 1, READ_VARIABLES, &whole);
+    struct job *job = load_job(target->files, 1, READ_ALL, &whole);
     FOR_EACH (const struct step, step, job->steps) {
         struct env_view view = env_view(step, ENV_ANY);
 

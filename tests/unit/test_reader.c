@@ -73,8 +73,7 @@ END_TEST
 START_TEST(records_attribute_lines)
 {
     struct reader *reader =
-        open_on(SPAN("#nccld step job=4 step=batch name=\"a b\" level=WARN nodes=n[1,\n"
-                     "#nccld nodes nodes=3]\n"
+        open_on(SPAN("#nccld step job=4\n"
                      "#nccld from time=1970-01-01T00:00:01.002Z task=3 pid=8\none\n"
                      "#nccld from pid=9\ntwo\n#nccld from task=1\n#nccld step job=5\nthree\n"),
                 (struct reader_options){0});
@@ -82,17 +81,12 @@ START_TEST(records_attribute_lines)
     struct reader_entry entry;
     size_t line = 0;
 
-    ck_assert_ptr_null(reader_step(reader));
     while (line < COUNT_OF(expected) && reader_next(reader, &entry)) {
         if (entry.kind.size)
             continue;
 
         struct reader_origin origin = reader_origin(reader);
-        const struct reader_step *step = reader_step(reader);
         ck_assert(memcmp(&origin, &expected[line], sizeof origin) == 0);
-        assert_span(buffer_span(&step->nodes), line < 2 ? "n[1,3]" : "");
-        assert_span(buffer_span(&step->name), line < 2 ? "a b" : "");
-        ck_assert_int_eq(step->step, line < 2 ? INT64_C(0xfffffffb) : -1);
         line++;
     }
     ck_assert_uint_eq(line, COUNT_OF(expected));

@@ -1,5 +1,8 @@
-/* Picking labelled numbers out of NCCL's messages. */
+/* Picking values out of NCCL's messages, and out of records. */
 #include "fields.h"
+#include "nccld/clock.h"
+#include "nccld/log_name.h"
+#include "nccld/record.h"
 
 #include <string.h>
 
@@ -57,20 +60,42 @@ bool take_hex_after(struct span *rest, struct span label, uint64_t *value)
     return take_past(rest, label) && take_hex(rest, value);
 }
 
-bool take_signed_after(struct span *rest, struct span label, int64_t *value)
+struct span field_word(struct span fields, const char *key)
 {
-    if (!take_past(rest, label))
-        return false;
+    struct span word;
 
-    bool negative = span_take_prefix(rest, SPAN("-"));
-    if (!take_decimal(rest, value))
-        return false;
-    if (negative)
-        *value = -*value;
-    return true;
+    return record_find(fields, span_of(key), &word) ? word : SPAN("");
 }
 
-struct span take_host(struct span *rest)
+struct span field_text(struct span fields, const char *key)
 {
-    return span_take_only(rest, HOST_NAME_BYTES);
+    static struct buffer text;
+
+    buffer_clear(&text);
+    record_unquote(field_word(fields, key), &text);
+    return span_of(buffer_text(&text));
+}
+
+int64_t field_number(struct span fields, const char *key)
+{
+    uint64_t number;
+
+    if (!span_to_number(field_word(fields, key), &number) || number > INT64_MAX)
+        return -1;
+    return (int64_t)number;
+}
+
+int64_t field_time(struct span fields, const char *key)
+{
+    struct span word = field_word(fields, key);
+    int64_t wall_ms;
+
+    return clock_take(&word, &wall_ms) && wall_ms >= 0 ? wall_ms : -1;
+}
+
+int64_t field_step(struct span fields)
+{
+    uint32_t step;
+
+    return log_step_parse(field_word(fields, "step"), &step) ? (int64_t)step : -1;
 }

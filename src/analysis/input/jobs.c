@@ -10,6 +10,7 @@
  */
 #include "nccld/target.h"
 
+#include "fields.h"
 #include "nccld/containers.h"
 #include "nccld/line.h"
 #include "nccld/path.h"
@@ -25,15 +26,9 @@
 /* The components of a heterogeneous job have ids of their own, but run one step together. */
 static int64_t find_leading_job(const struct target_file *file)
 {
-    struct reader *reader = target_open_head(file);
-    struct reader_entry entry;
-    int64_t job = file->name.job;
+    int64_t leader = field_number(target_read_step_record(file), "het_job");
 
-    if (reader && reader_next(reader, &entry) && reader_step(reader) &&
-        reader_step(reader)->het_job >= 0)
-        job = reader_step(reader)->het_job;
-    reader_close(reader);
-    return job;
+    return leader >= 0 ? leader : file->name.job;
 }
 
 /* The first of NCCL's lines that has a prefix gives a host and a pid, which a name may hold. */

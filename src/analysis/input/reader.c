@@ -8,15 +8,14 @@
  *   reader.c   lines and records, in place in one buffer
  *   pattern.c  regular expressions
  *   prefix.c   what launchers put before a line
- *   fields.c   labelled numbers and names in a line
- *   step_record.c   what the records' fields mean
+ *   fields.c   labelled values in a line or a record
  */
 #include "nccld/reader.h"
 
+#include "fields.h"
 #include "input.h"
 #include "nccld/output.h"
 #include "nccld/record.h"
-#include "step_record.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,8 +44,6 @@ struct reader {
     bool mid_line;   /* `begin` follows a lone CR, or a piece of an overlong line. */
     uint64_t number; /* Of the line at `begin`. */
 
-    bool has_step;
-    struct reader_step step;
     struct span unread_from; /* The fields of a `from` that nobody has asked about. */
     struct reader_origin origin;
 };
@@ -83,7 +80,6 @@ void reader_close(struct reader *reader)
     if (!reader)
         return;
     input_close(reader->input);
-    reader_step_free(&reader->step);
 
     free(reader->data);
     free(reader);
@@ -229,21 +225,6 @@ static bool take_line(struct reader *reader, struct reader_entry *entry)
     return true;
 }
 
-static void note_record(struct reader *reader, const struct reader_entry *entry)
-{
-    if (span_equals(entry->kind, SPAN("from"))) {
-        reader->unread_from = entry->fields;
-        reader->origin = unknown_origin;
-    } else if (span_equals(entry->kind, SPAN("step"))) {
-        reader_step_read(&reader->step, entry->fields);
-        reader->has_step = true;
-        reader->unread_from.size = 0;
-        reader->origin = unknown_origin;
-    } else if (span_equals(entry->kind, SPAN("nodes"))) {
-        reader_step_add_nodes(&reader->step, entry->fields);
-    }
-}
-
 static bool is_blank(struct span text)
 {
     return !text.size || ((unsigned char)text.data[0] <= ' ' && !span_trim(text).size);
@@ -272,10 +253,16 @@ static bool take_plain_line(struct reader *reader, struct reader_entry *entry)
 __attribute__((noinline)) static void recognise_record(struct reader *reader,
                                                        struct reader_entry *entry)
 {
-    if (record_parse(entry->text, &entry->kind, &entry->fields))
-        note_record(reader, entry);
-    else if (entry->text.data[0] == '\\' && record_lookalike(entry->text))
-        entry->text = span_skip(entry->text, 1);
+    if (!record_parse(entry->text, &entry->kind, &entry->fields)) {
+        if (entry->text.data[0] == '\\' && record_lookalike(entry->text))
+            entry->text = span_skip(entry->text, 1);
+    } else if (span_equals(entry->kind, SPAN("from"))) {
+        reader->unread_from = entry->fields;
+        reader->origin = unknown_origin;
+    } else if (span_equals(entry->kind, SPAN("step"))) {
+        reader->unread_from.size = 0;
+        reader->origin = unknown_origin;
+    }
 }
 
 /* Takes the next line that is not blank. `starts_line` is false for a piece after the first. */
@@ -337,16 +324,9 @@ struct reader_origin reader_origin(struct reader *reader)
 {
     struct span fields = reader->unread_from;
 
-    if (fields.size) {
-        reader_record_time(fields, &reader->origin.time_ms);
-        reader->origin.task = reader_record_number(fields, SPAN("task"));
-        reader->origin.pid = reader_record_number(fields, SPAN("pid"));
-        reader->unread_from.size = 0;
-    }
+    if (fields.size)
+        reader->origin = (struct reader_origin){
+            field_time(fields, "time"), field_number(fields, "task"), field_number(fields, "pid")};
+    reader->unread_from.size = 0;
     return reader->origin;
-}
-
-const struct reader_step *reader_step(const struct reader *reader)
-{
-    return reader->has_step ? &reader->step : NULL;
 }

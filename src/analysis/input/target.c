@@ -4,7 +4,10 @@
  */
 #include "listing.h"
 
+#include "fields.h"
 #include "nccld/reader.h"
+#include "nccld/record.h"
+#include "pattern.h"
 
 #include <errno.h>
 #include <pwd.h>
@@ -17,21 +20,15 @@
 bool target_parse_job(struct span text, struct target_job *job)
 {
     uint64_t id;
-    uint64_t index;
     uint32_t step;
+    struct parts parts;
 
-    *job = (struct target_job){-1, -1, -1, -1};
     text = span_trim(text);
     if (!span_take_number(&text, &id) || id > UINT32_MAX)
         return false;
-    job->job = (int64_t)id;
-
-    bool array = span_take_prefix(&text, SPAN("_"));
-    if (array || span_take_prefix(&text, SPAN("+"))) {
-        if (!span_take_number(&text, &index) || index > UINT32_MAX)
-            return false;
-        *(array ? &job->array_task : &job->het_offset) = (int64_t)index;
-    }
+    pattern_takes("^(?:_(?<task>\\d{1,9})|\\+(?<offset>\\d{1,9}))?", &text, &parts);
+    *job = (struct target_job){(int64_t)id, part_number(&parts, "task", -1),
+                               part_number(&parts, "offset", -1), -1};
     if (!text.size)
         return true;
     if (!span_take_prefix(&text, SPAN(".")) || !log_step_parse(text, &step))
@@ -46,6 +43,19 @@ struct reader *target_open_head(const struct target_file *file)
         .buffer_size = 2048, .limit = HEAD_SIZE, .listed = &file->status};
 
     return S_ISREG(file->status.st_mode) ? reader_open(file->path, &options) : NULL;
+}
+
+struct span target_read_step_record(const struct target_file *file)
+{
+    static char fields[RECORD_LIMIT];
+    struct reader *reader = target_open_head(file);
+    struct reader_entry entry;
+
+    fields[0] = '\0';
+    if (reader && reader_next(reader, &entry) && span_equals(entry.kind, SPAN("step")))
+        span_copy(span_first(entry.fields, sizeof fields - 1), fields, sizeof fields);
+    reader_close(reader);
+    return span_of(fields);
 }
 
 static void drop(struct target_file *files, size_t count)
@@ -90,13 +100,16 @@ static bool may_read_any(const struct target_file *files, size_t count)
     return false;
 }
 
-static bool is_member(const struct reader_step *step, const struct target_job *job)
+static bool is_member(struct span fields, const struct target_job *job)
 {
+    bool is_of_array = field_number(fields, "array_job") == job->job;
+    bool is_component = field_number(fields, "het_job") == job->job;
+
     if (job->array_task >= 0)
-        return step->array_job == job->job && step->array_task == job->array_task;
+        return is_of_array && field_number(fields, "array_task") == job->array_task;
     if (job->het_offset >= 0)
-        return step->het_job == job->job && step->het_offset == job->het_offset;
-    return step->array_job == job->job || step->het_job == job->job;
+        return is_component && field_number(fields, "het_offset") == job->het_offset;
+    return is_of_array || is_component;
 }
 
 /*
@@ -106,16 +119,10 @@ static bool is_member(const struct reader_step *step, const struct target_job *j
 static bool are_members(const struct target_file *files, size_t count, const struct target_job *job)
 {
     for (size_t i = 0; i < count; i++) {
-        struct reader *reader = target_open_head(&files[i]);
-        struct reader_entry entry;
-        bool has_text = reader && reader_next(reader, &entry);
-        const struct reader_step *step = has_text ? reader_step(reader) : NULL;
-        bool has_record = step != NULL;
-        bool answer = step && is_member(step, job);
+        struct span fields = target_read_step_record(&files[i]);
 
-        reader_close(reader);
-        if (has_record)
-            return answer;
+        if (fields.size)
+            return is_member(fields, job);
         /* Only a log that is still empty leaves the answer to the next. */
         if (files[i].status.st_size)
             break;

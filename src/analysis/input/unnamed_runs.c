@@ -61,7 +61,7 @@ static struct sample take_sample(struct sorting *sorting, struct target_file *fi
     struct reader_entry entry;
     struct line line;
 
-    while (reader && reader_next(reader, &entry) && !reader_step(reader))
+    while (reader && reader_next(reader, &entry) && !span_equals(entry.kind, SPAN("step")))
         if (line_parse(entry.text, &line) && line.host.size)
             add_line(sorting, file, &line, &sample);
     reader_close(reader);

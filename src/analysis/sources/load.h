@@ -5,10 +5,8 @@
 #include "analysis/model/job.h"
 #include "nccld/target.h"
 
-/* Each takes less time and memory than the next. */
 enum depth {
-    READ_ENDINGS,   /* The records at both ends of each log. */
-    READ_VARIABLES, /* All records, and the variables that NCCL says it read. */
+    READ_ENDINGS, /* Only the records at both ends of each log. */
     READ_ALL,
 };
 

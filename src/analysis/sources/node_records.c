@@ -3,7 +3,6 @@
 
 #include "analysis/model/step.h"
 #include "analysis/model/thresholds.h"
-#include "nccld/clock.h"
 #include "nccld/record.h"
 
 #include <inttypes.h>
@@ -27,20 +26,21 @@ static void end_spell(struct spell *spell, int64_t ms)
 static struct spell *read_spell(struct scan *scan, enum spell_state state)
 {
     struct arena *arena = scan->step->arena;
-    struct span since = record_word(scan, SPAN("since"));
-    int64_t worked = record_number(scan, SPAN("worked"));
+    int64_t since_ms = field_time(scan->entry.fields, "since");
+    int64_t worked = record_number(scan, "worked");
     struct spell spell = {
         .state = state,
         .since = note_time(scan),
         .until_ms = NO_TIME,
-        .place = arena_text(arena, record_word(scan, SPAN("wchan"))),
+        .place = arena_text(arena, record_word(scan, "wchan")),
         .evidence = keep_line(scan, scan->step),
         .worked_ms = worked <= INT32_MAX ? worked * SECOND_MS : 0,
-        .child = record_number(scan, SPAN("child")),
-        .child_place = arena_text(arena, record_word(scan, SPAN("child_wchan"))),
+        .child = record_number(scan, "child"),
+        .child_place = arena_text(arena, record_word(scan, "child_wchan")),
     };
 
-    clock_take(&since, &spell.since.ms);
+    if (since_ms >= 0)
+        spell.since.ms = since_ms;
     return spell.since.ms < 0 ? NULL : ARENA_COPY(arena, spell);
 }
 
@@ -56,7 +56,7 @@ void read_gone(struct scan *scan)
 void read_stuck(struct scan *scan)
 {
     struct process *process = recorded_process(scan);
-    bool is_stopped = span_equals(record_word(scan, SPAN("state")), SPAN("stopped"));
+    bool is_stopped = span_equals(record_word(scan, "state"), SPAN("stopped"));
     struct spell *freeze = read_spell(scan, is_stopped ? SPELL_STOPPED : SPELL_BLOCKED);
 
     if (freeze)
@@ -99,10 +99,10 @@ void read_busy(struct scan *scan)
 
 void read_wrote(struct scan *scan)
 {
-    struct span last = record_word(scan, SPAN("last"));
+    struct activity *activity = &recorded_process(scan)->activity;
 
     note_time(scan);
-    clock_take(&last, &recorded_process(scan)->activity.wrote_ms);
+    activity->wrote_ms = MAX(activity->wrote_ms, field_time(scan->entry.fields, "last"));
 }
 
 void read_suspended(struct scan *scan)
@@ -126,42 +126,37 @@ static void note_shortage(struct scan *scan, enum shortage_id id, const char *wh
         resources->shortages[id] = (struct shortage){what, resources->evidence};
 }
 
-static void note_full(struct scan *scan, enum shortage_id id, struct span mount)
+static void note_full(struct scan *scan, enum shortage_id id, const char *key)
 {
-    struct buffer what = {0};
+    struct span mount = field_text(scan->entry.fields, key);
 
-    if (!mount.size)
-        return;
-    record_unquote(mount, &what);
-    buffer_append(&what, SPAN(" was full"));
-    note_shortage(scan, id, arena_take(scan->step->arena, &what));
+    if (mount.size)
+        note_shortage(scan, id, arena_printf(scan->step->arena, "%s was full", mount.data));
 }
 
 void read_resources(struct scan *scan)
 {
     struct resources *resources = &scan->host->resources;
-    struct span cwd = record_word(scan, SPAN("full_cwd"));
-    struct span tmp = record_word(scan, SPAN("full_tmp"));
 
     note_time(scan);
     resources->evidence = keep_line(scan, scan->step);
-    resources->oom_kills = record_number(scan, SPAN("oom_kills"));
-    resources->limit_hits = record_number(scan, SPAN("limit_hits"));
+    resources->oom_kills = record_number(scan, "oom_kills");
+    resources->limit_hits = record_number(scan, "limit_hits");
     if (resources->oom_kills > 0)
         note_shortage(scan, SHORTAGE_MEMORY, "the OOM killer had ended a process of the step");
-    if (record_number(scan, SPAN("refused_forks")) > 0)
+    if (record_number(scan, "refused_forks") > 0)
         note_shortage(scan, SHORTAGE_PIDS, "the step had reached its pids.max");
-    note_full(scan, SHORTAGE_SHM, record_word(scan, SPAN("full_shm")));
-    note_full(scan, SHORTAGE_CWD, cwd);
-    if (!span_equals(tmp, cwd))
-        note_full(scan, SHORTAGE_TMP, tmp);
+    note_full(scan, SHORTAGE_SHM, "full_shm");
+    note_full(scan, SHORTAGE_CWD, "full_cwd");
+    if (!span_equals(record_word(scan, "full_tmp"), record_word(scan, "full_cwd")))
+        note_full(scan, SHORTAGE_TMP, "full_tmp");
 }
 
 void read_kernel(struct scan *scan)
 {
     struct event event = {EVENT_KERNEL, nobody, .time_ms = note_time(scan).ms};
-    struct span name = record_word(scan, SPAN("event"));
-    struct span digits = record_word(scan, SPAN("bus"));
+    struct span name = record_word(scan, "event");
+    struct span digits = record_word(scan, "bus");
     enum kernel_event_type type = 0;
     uint64_t bus;
 
@@ -171,10 +166,10 @@ void read_kernel(struct scan *scan)
         return;
     event.kernel = (struct kernel_event){
         .type = type,
-        .number = record_number(scan, SPAN("number")),
+        .number = record_number(scan, "number"),
         .bus = take_hex(&digits, &bus) && bus <= INT64_MAX ? (int64_t)bus : -1,
-        .pid = record_number(scan, SPAN("pid")),
-        .nonfatal = record_word(scan, SPAN("nonfatal")).size > 0,
+        .pid = record_number(scan, "pid"),
+        .nonfatal = record_word(scan, "nonfatal").size > 0,
     };
     event.subject.host = span_of(scan->host->name);
     if (type != KERNEL_XID)
@@ -184,27 +179,27 @@ void read_kernel(struct scan *scan)
 
 static bool has_link_errors(const struct scan *scan)
 {
-    if (record_number(scan, SPAN("link_error_recovery")) > 0)
+    if (record_number(scan, "link_error_recovery") > 0)
         return true;
-    if (record_number(scan, SPAN("local_link_integrity_errors")) > 0)
+    if (record_number(scan, "local_link_integrity_errors") > 0)
         return true;
-    return record_number(scan, SPAN("excessive_buffer_overrun_errors")) > 0;
+    return record_number(scan, "excessive_buffer_overrun_errors") > 0;
 }
 
 void read_port(struct scan *scan)
 {
     struct arena *arena = scan->step->arena;
-    struct span device = record_word(scan, SPAN("device"));
-    int64_t rate = record_number(scan, SPAN("rate"));
+    struct span device = record_word(scan, "device");
+    int64_t rate = record_number(scan, "rate");
     struct port_change change = {
         .time = note_time(scan),
-        .name = arena_printf(arena, "%.*s:%" PRId64, SPAN_ARGS(device),
-                             record_number(scan, SPAN("port"))),
-        .is_down = span_equals(record_word(scan, SPAN("was_state")), SPAN("ACTIVE")),
-        .went_down = record_number(scan, SPAN("link_downed")) > 0,
-        .is_slower = rate >= 0 && record_number(scan, SPAN("was_rate")) > rate,
+        .name =
+            arena_printf(arena, "%.*s:%" PRId64, SPAN_ARGS(device), record_number(scan, "port")),
+        .is_down = span_equals(record_word(scan, "was_state"), SPAN("ACTIVE")),
+        .went_down = record_number(scan, "link_downed") > 0,
+        .is_slower = rate >= 0 && record_number(scan, "was_rate") > rate,
         .has_link_errors = has_link_errors(scan),
-        .symbol_errors = record_number(scan, SPAN("symbol_error")),
+        .symbol_errors = record_number(scan, "symbol_error"),
         .evidence = keep_line(scan, scan->step),
     };
 
@@ -215,6 +210,6 @@ void read_port(struct scan *scan)
 void read_cut(struct scan *scan)
 {
     scan->step->has_cut_evidence = true;
-    scan->host->log.garbled |= span_equals(record_word(scan, SPAN("collector")), SPAN("calls"));
-    scan->step->has_missed_ends |= span_equals(record_word(scan, SPAN("collector")), SPAN("gone"));
+    scan->host->log.garbled |= span_equals(record_word(scan, "collector"), SPAN("calls"));
+    scan->step->has_missed_ends |= span_equals(record_word(scan, "collector"), SPAN("gone"));
 }

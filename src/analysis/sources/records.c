@@ -9,26 +9,22 @@
 
 /* Two for each task of a job with a file for each, up to 8,192 tasks. */
 #define MOST_OUTPUTS 16384
+/* Far above any real host list. */
+#define NODES_LIMIT (16 * 1024 * 1024)
 
-int64_t record_number(const struct scan *scan, struct span key)
+int64_t record_number(const struct scan *scan, const char *key)
 {
-    return reader_record_number(scan->entry.fields, key);
+    return field_number(scan->entry.fields, key);
 }
 
-struct span record_word(const struct scan *scan, struct span key)
+struct span record_word(const struct scan *scan, const char *key)
 {
-    struct span word = SPAN("");
-
-    record_find(scan->entry.fields, key, &word);
-    return word;
+    return field_word(scan->entry.fields, key);
 }
 
 int64_t record_time(const struct scan *scan)
 {
-    int64_t time_ms = NO_TIME;
-
-    reader_record_time(scan->entry.fields, &time_ms);
-    return time_ms;
+    return field_time(scan->entry.fields, "time");
 }
 
 struct evidence keep_line(const struct scan *scan, struct step *step)
@@ -37,66 +33,86 @@ struct evidence keep_line(const struct scan *scan, struct step *step)
                              arena_text(step->arena, scan_text(scan))};
 }
 
-/* `nodes` records add to the `step` record's list, so the longest that we see is the whole. */
+/* The `step` record begins the host list, and `nodes` records go on with it. */
 static void read_nodes(struct scan *scan)
 {
-    const struct reader_step *record = reader_step(scan->reader);
+    if (scan->log_step && scan->nodes.size < NODES_LIMIT)
+        buffer_append(&scan->nodes, field_text(scan->entry.fields, "nodes"));
+}
+
+/* A log may be cut within its list, so the longest that we see is the whole. */
+void keep_node_list(struct scan *scan)
+{
+    struct step *step = scan->log_step;
+
+    if (scan->nodes.size) {
+        /* The components of a heterogeneous step each have their own. */
+        struct key key = {.scope = &step->node_lists, .number = (uint64_t)scan->component};
+        struct span *list = table_item(step->arena, &step->table, key, sizeof *list);
+
+        if (!list->size)
+            list_add(step->arena, &step->node_lists, list);
+        if (scan->nodes.size > list->size)
+            *list = span_of(arena_text(step->arena, buffer_span(&scan->nodes)));
+    }
+    buffer_free(&scan->nodes);
+}
+
+static void begin_log(struct scan *scan, int64_t start_ms)
+{
+    struct span fields = scan->entry.fields;
+    struct host *host = scan->host;
+
+    host->node = host->name;
+    if (field_text(fields, "host").size)
+        host->name = arena_text(scan->step->arena, field_text(fields, "host"));
+    host->task_count = field_number(fields, "node_tasks");
+    host->log.start_ms = start_ms >= 0 ? start_ms : record_time(scan);
+    host->log.header = scan_evidence(scan);
+    host->log.has_records = host->log.exists = host->logged = true;
+    step_add_alias(scan->step, host, span_of(host->name));
+}
+
+static void read_header(struct scan *scan)
+{
+    struct span fields = scan->entry.fields;
     struct step *step = scan->step;
 
-    if (!record || !record->nodes.size)
-        return;
-
-    /* The components of a heterogeneous step each have their own list. */
-    struct key key = {.scope = &step->node_lists, .number = (uint64_t)record->job};
-    struct span *list = table_item(step->arena, &step->table, key, sizeof *list);
-    if (!list->size)
-        list_add(step->arena, &step->node_lists, list);
-    if (record->nodes.size > list->size)
-        *list = span_of(arena_text(step->arena, buffer_span(&record->nodes)));
+    step->has_records = scan->job->has_records = true;
+    step->level = level_parse(field_word(fields, "level"));
+    step->uses_conf_file = span_equals(field_word(fields, "configured"), SPAN("conf"));
+    step->header = (struct step_header){
+        .array_job = field_number(fields, "array_job"),
+        .array_task = field_number(fields, "array_task"),
+        .het_job = field_number(fields, "het_job"),
+        .het_offset = field_number(fields, "het_offset"),
+        .uid = field_number(fields, "uid"),
+        .task_count = field_number(fields, "tasks"),
+        .start_ms = scan->host->log.start_ms,
+    };
+    step->header.user = arena_text(step->arena, field_text(fields, "user"));
+    step->header.name = arena_text(step->arena, field_text(fields, "name"));
 }
 
 static void read_step(struct scan *scan)
 {
-    const struct reader_step *record = reader_step(scan->reader);
-    struct span node = buffer_span(record->node.size ? &record->node : &record->host);
+    struct span fields = scan->entry.fields;
+    struct span node = field_text(fields, "node");
 
-    scan->step = runs_find_step(scan->job, record, node);
-    scan->host = step_host(scan->step, node);
-    scan->joins = false; /* It is a log after all, under another name. */
-
-    struct step *step = scan->step;
-    struct host *host = scan->host;
-    if (!host->log.has_records) {
-        host->node = host->name;
-        if (record->host.size)
-            host->name = arena_text(step->arena, buffer_span(&record->host));
-        host->log.start_ms = record->start_ms >= 0 ? record->start_ms : record->time_ms;
-        host->task_count = record->node_tasks;
-        host->log.header = scan_evidence(scan);
-        host->log.has_records = host->log.exists = host->logged = true;
-        step_add_alias(step, host, span_of(host->name));
-    }
-    if (!step->has_records) {
-        step->has_records = scan->job->has_records = true;
-        step->level = record->level;
-        step->uses_conf_file = span_equals(record_word(scan, SPAN("configured")), SPAN("conf"));
-        step->header = (struct step_header){
-            .user = arena_text(step->arena, buffer_span(&record->user)),
-            .name = arena_text(step->arena, buffer_span(&record->name)),
-            .array_job = record->array_job,
-            .array_task = record->array_task,
-            .het_job = record->het_job,
-            .het_offset = record->het_offset,
-            .uid = record->uid,
-            .task_count = record->tasks,
-            .start_ms = host->log.start_ms,
-        };
-    }
+    if (!node.size)
+        node = field_text(fields, "host");
+    keep_node_list(scan);
+    scan->step = scan->log_step = runs_find_step(scan->job, fields, node);
+    scan->host = scan->log_host = step_host(scan->step, node);
+    if (!scan->host->log.has_records)
+        begin_log(scan, field_time(fields, "start"));
+    if (!scan->step->has_records)
+        read_header(scan);
     read_nodes(scan);
 
-    bool follows_processes = step->id == LOG_STEP_BATCH && scan->depth == READ_ALL;
-    scan->batch_step = follows_processes ? step : NULL;
-    scan->batch_host = host;
+    scan->component = field_number(fields, "job");
+    scan->joins = false; /* It is a log after all, under another name. */
+    scan->follows_processes = scan->step->id == LOG_STEP_BATCH && scan->depth == READ_ALL;
     scan->from_time[0] = '\0';
     scan->from_ms = NO_TIME;
     memset(&scan->nccl, 0, sizeof scan->nccl);
@@ -120,46 +136,47 @@ static struct host *join_step(struct step *step, const struct host *batch_host)
 /* Moves to the step of which this process of the batch script is a rank. */
 static void follow_process(struct scan *scan, int64_t pid)
 {
-    struct step *batch = scan->batch_step;
+    struct step *batch = scan->log_step;
     void **place = table_place(batch->arena, &batch->table,
-                               (struct key){.scope = scan->batch_host, .number = (uint64_t)pid});
+                               (struct key){.scope = scan->log_host, .number = (uint64_t)pid});
 
     if (!*place) {
         int64_t time_ms = scan->entry.kind.size ? record_time(scan) : scan_time(scan);
-        struct step *launched = job_find_launched_step(scan->job, batch, scan->batch_host, time_ms);
+        struct step *launched = job_find_launched_step(scan->job, batch, scan->log_host, time_ms);
 
         *place = launched ? launched : batch;
         if (launched) {
-            join_step(launched, scan->batch_host);
+            join_step(launched, scan->log_host);
             batch->judged_with = launched;
         }
     }
     scan->step = *place;
-    scan->host = step_host(scan->step, span_of(scan->batch_host->node));
+    scan->host = step_host(scan->step, span_of(scan->log_host->node));
 }
 
 struct process *records_process(struct scan *scan, int64_t pid, int64_t task)
 {
-    if (scan->batch_step)
+    if (scan->follows_processes)
         follow_process(scan, pid);
     return step_process(scan->step, scan->host, pid, task);
 }
 
 struct process *recorded_process(struct scan *scan)
 {
-    return records_process(scan, record_number(scan, SPAN("pid")),
-                           record_number(scan, SPAN("task")));
+    return records_process(scan, record_number(scan, "pid"), record_number(scan, "task"));
 }
 
 static void read_proc(struct scan *scan)
 {
-    int64_t rank = record_number(scan, SPAN("rank"));
+    int64_t rank = record_number(scan, "rank");
 
     recorded_process(scan)->rank = rank <= INT32_MAX ? rank : -1;
 }
 
 static void read_env(struct scan *scan)
 {
+    if (scan->depth == READ_ENDINGS)
+        return;
     struct process *process = recorded_process(scan);
     struct span fields = scan->entry.fields;
     enum env_source source = ENV_PROCESS;
@@ -186,24 +203,19 @@ static void read_env(struct scan *scan)
 static void read_output(struct scan *scan)
 {
     struct job *job = scan->job;
-    struct buffer path = {0};
-    struct span raw;
+    struct span path = field_text(scan->entry.fields, "path");
 
-    if (job->outputs.count == MOST_OUTPUTS || !scan->source->ours)
+    if (!path.size || job->outputs.count == MOST_OUTPUTS || !scan->source->ours)
         return;
-    if (!record_find(scan->entry.fields, SPAN("path"), &raw))
-        return;
-    record_unquote(raw, &path);
-    if (table_add(&job->arena, &job->table, (struct key){&job->outputs, 0, buffer_span(&path)}))
-        LIST_ADD_COPY(&job->arena, &job->outputs,
-                      (struct recorded_output){arena_text(&job->arena, buffer_span(&path)),
-                                               reader_owner(scan->reader)});
-    buffer_free(&path);
+    if (table_add(&job->arena, &job->table, (struct key){&job->outputs, 0, path}))
+        LIST_ADD_COPY(
+            &job->arena, &job->outputs,
+            (struct recorded_output){arena_text(&job->arena, path), reader_owner(scan->reader)});
 }
 
 static void read_repeat(struct scan *scan)
 {
-    int64_t count = record_number(scan, SPAN("count"));
+    int64_t count = record_number(scan, "count");
 
     if (count > 0)
         repeat_nccl_line(scan, recorded_process(scan), (uint64_t)count);
@@ -212,15 +224,14 @@ static void read_repeat(struct scan *scan)
 static void read_drop(struct scan *scan)
 {
     struct host_log *log = &scan->host->log;
-    struct span to = SPAN("all");
-    uint64_t bytes = (uint64_t)MAX(record_number(scan, SPAN("bytes")), 0);
+    struct span to = record_word(scan, "to");
+    uint64_t bytes = (uint64_t)MAX(record_number(scan, "bytes"), 0);
 
-    record_find(scan->entry.fields, SPAN("to"), &to);
-    if (!span_is_one_of(to, WORDS("file", "all")))
+    if (!span_is_one_of(to, WORDS("file", "all", "")))
         return;
     log->lossy = true;
     /* Each record for the size cap gives the total so far. */
-    if (span_equals(record_word(scan, SPAN("reason")), SPAN("max-size")))
+    if (span_equals(record_word(scan, "reason"), SPAN("max-size")))
         log->capped_bytes = MAX(log->capped_bytes, bytes);
     else
         log->dropped_bytes += bytes;
@@ -228,8 +239,8 @@ static void read_drop(struct scan *scan)
 
 struct ending *recorded_ending(const struct scan *scan, struct step *step, struct host *host)
 {
-    int64_t code = record_number(scan, SPAN("code"));
-    int64_t signal = record_number(scan, SPAN("signal"));
+    int64_t code = record_number(scan, "code");
+    int64_t signal = record_number(scan, "signal");
     struct moment time = {record_time(scan), host};
 
     host->log.last_ms = MAX(host->log.last_ms, time.ms);
@@ -240,7 +251,7 @@ struct ending *recorded_ending(const struct scan *scan, struct step *step, struc
 
 static void end_task(struct scan *scan, struct step *step, struct host *host)
 {
-    int64_t number = record_number(scan, SPAN("task"));
+    int64_t number = record_number(scan, "task");
     struct ending *ending = recorded_ending(scan, step, host);
 
     if (number < 0 || !ending)
@@ -258,15 +269,15 @@ static void read_exit(struct scan *scan)
 {
     end_task(scan, scan->step, scan->host);
     /* mpirun's daemons always exit with 0, so the script's status is their step's too. */
-    if (scan->batch_step)
-        end_task(scan, scan->batch_step, scan->batch_host);
+    if (scan->follows_processes)
+        end_task(scan, scan->log_step, scan->log_host);
 }
 
 static void read_end(struct scan *scan)
 {
-    if (scan->batch_step) {
-        scan->step = scan->batch_step;
-        scan->host = scan->batch_host;
+    if (scan->follows_processes) {
+        scan->step = scan->log_step;
+        scan->host = scan->log_host;
     }
     scan->host->log.ended = true;
     scan->step->end_ms = MAX(scan->step->end_ms, record_time(scan));
@@ -297,29 +308,28 @@ void read_record(struct scan *scan)
 {
     static const struct {
         struct span kind;
-        enum depth depth; /* The least at which it is read. */
         void (*read)(struct scan *scan);
     } readers[] = {
-        {SPAN_INIT("nodes"), READ_ENDINGS, read_nodes},
-        {SPAN_INIT("proc"), READ_ENDINGS, read_proc},
-        {SPAN_INIT("env"), READ_VARIABLES, read_env},
-        {SPAN_INIT("repeat"), READ_ALL, read_repeat},
-        {SPAN_INIT("drop"), READ_ALL, read_drop},
-        {SPAN_INIT("exit"), READ_ENDINGS, read_exit},
-        {SPAN_INIT("end"), READ_ENDINGS, read_end},
-        {SPAN_INIT("output"), READ_ENDINGS, read_output},
-        {SPAN_INIT("gone"), READ_ENDINGS, read_gone},
-        {SPAN_INIT("stuck"), READ_ENDINGS, read_stuck},
-        {SPAN_INIT("unstuck"), READ_ENDINGS, read_unstuck},
-        {SPAN_INIT("idle"), READ_ALL, read_idle},
-        {SPAN_INIT("busy"), READ_ALL, read_busy},
-        {SPAN_INIT("wrote"), READ_ALL, read_wrote},
-        {SPAN_INIT("suspended"), READ_ALL, read_suspended},
-        {SPAN_INIT("resources"), READ_ENDINGS, read_resources},
-        {SPAN_INIT("calls"), READ_ALL, read_calls},
-        {SPAN_INIT("kernel"), READ_ALL, read_kernel},
-        {SPAN_INIT("port"), READ_ALL, read_port},
-        {SPAN_INIT("cut"), READ_ENDINGS, read_cut},
+        {SPAN_INIT("nodes"), read_nodes},
+        {SPAN_INIT("proc"), read_proc},
+        {SPAN_INIT("env"), read_env},
+        {SPAN_INIT("repeat"), read_repeat},
+        {SPAN_INIT("drop"), read_drop},
+        {SPAN_INIT("exit"), read_exit},
+        {SPAN_INIT("end"), read_end},
+        {SPAN_INIT("output"), read_output},
+        {SPAN_INIT("gone"), read_gone},
+        {SPAN_INIT("stuck"), read_stuck},
+        {SPAN_INIT("unstuck"), read_unstuck},
+        {SPAN_INIT("idle"), read_idle},
+        {SPAN_INIT("busy"), read_busy},
+        {SPAN_INIT("wrote"), read_wrote},
+        {SPAN_INIT("suspended"), read_suspended},
+        {SPAN_INIT("resources"), read_resources},
+        {SPAN_INIT("calls"), read_calls},
+        {SPAN_INIT("kernel"), read_kernel},
+        {SPAN_INIT("port"), read_port},
+        {SPAN_INIT("cut"), read_cut},
     };
     struct span kind = scan->entry.kind;
 
@@ -340,6 +350,6 @@ void read_record(struct scan *scan)
         return;
     }
     for (size_t i = 0; i < COUNT_OF(readers); i++)
-        if (span_equals(kind, readers[i].kind) && scan->depth >= readers[i].depth)
+        if (span_equals(kind, readers[i].kind))
             readers[i].read(scan);
 }

@@ -10,7 +10,6 @@
 #include "nccld/output.h"
 #include "tone.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -50,7 +49,6 @@ struct folding {
     struct arena arena;
     struct table speakers, folds_by_shape;
     struct list folds;
-    struct buffer shape;
     size_t most_plain; /* The plain lines of the speaker that has most. */
 };
 
@@ -69,22 +67,6 @@ void keep_recent_line(struct scan *scan)
     memmove(line->text, text.data, text.size);
 }
 
-/* Leaves out each word that has a digit, as numbers, addresses and most hosts' names do. */
-static void write_shape(struct span text, struct buffer *shape)
-{
-    buffer_clear(shape);
-    while (text.size) {
-        size_t size = 0;
-        bool has_digit = false;
-
-        for (; size < text.size && isalnum((unsigned char)text.data[size]); size++)
-            has_digit |= isdigit((unsigned char)text.data[size]) != 0;
-        if (!has_digit)
-            buffer_append(shape, span_first(text, size));
-        text = span_skip(text, size + 1);
-    }
-}
-
 static bool is_heading(const struct fold *fold)
 {
     if (fold->remark.tone <= TONE_WARNING || fold->remark.count > 1)
@@ -95,10 +77,7 @@ static bool is_heading(const struct fold *fold)
 static struct fold *find_fold(struct folding *folding, struct speaker *speaker, struct span text)
 {
     struct arena *arena = &folding->arena;
-
-    write_shape(text, &folding->shape);
-
-    struct span shape = span_of(buffer_text(&folding->shape));
+    struct span shape = find_shape(text);
     struct fold *fold =
         table_item(arena, &folding->folds_by_shape, (struct key){speaker, 0, shape}, sizeof *fold);
     if (!fold->speaker) {
@@ -205,6 +184,5 @@ void add_remarks(struct scan *scan)
     FOR_EACH (const struct fold, fold, folding.folds)
         if (fold->remark.tone != TONE_PLAIN || fold == fold->speaker->last)
             list_add(&scan->job->arena, &event->remarks, keep_remark(scan, &folding, fold));
-    buffer_free(&folding.shape);
     arena_free(&folding.arena);
 }

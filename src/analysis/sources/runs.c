@@ -6,6 +6,7 @@
  */
 #include "runs.h"
 
+#include "analysis/input/fields.h"
 #include "analysis/model/thresholds.h"
 #include "nccld/log_name.h"
 
@@ -19,22 +20,23 @@
 #define STEPS_COMPARED 16
 
 /* How far the record's start is from the step's. INT64_MAX if it cannot be of that step. */
-static int64_t distance_ms(const struct step *step, const struct reader_step *record,
-                           struct span node)
+static int64_t distance_ms(const struct step *step, int64_t start_ms, struct span node)
 {
     const struct host *host = step_find_host(step, node);
 
-    if (record->start_ms < 0 || !step_has_start(step))
+    if (start_ms < 0 || !step_has_start(step))
         return 0;
-    if (host && host->log.ended && host->log.start_ms != record->start_ms)
+    if (host && host->log.ended && host->log.start_ms != start_ms)
         return INT64_MAX;
-    return imaxabs(record->start_ms - step->header.start_ms);
+    return imaxabs(start_ms - step->header.start_ms);
 }
 
-struct step *runs_find_step(struct job *job, const struct reader_step *record, struct span node)
+struct step *runs_find_step(struct job *job, struct span fields, struct span node)
 {
-    int64_t id = record->het_job >= 0 ? record->het_job : record->job;
-    struct step *first = job_step(job, id, record->step, record->restart, 0);
+    int64_t leader = field_number(fields, "het_job");
+    int64_t id = leader >= 0 ? leader : field_number(fields, "job");
+    int64_t restart = field_number(fields, "restart");
+    struct step *first = job_step(job, id, field_step(fields), restart, 0);
     struct list *steps = table_item(&job->arena, &job->table, POINTER_KEY(first), sizeof *steps);
     struct step *nearest = NULL;
     int64_t least_ms = WIDEST_START_MS;
@@ -43,7 +45,7 @@ struct step *runs_find_step(struct job *job, const struct reader_step *record, s
         list_add(&job->arena, steps, first);
     for (size_t back = 1; back <= steps->count && back <= STEPS_COMPARED; back++) {
         struct step *step = steps->items[steps->count - back];
-        int64_t own_ms = distance_ms(step, record, node);
+        int64_t own_ms = distance_ms(step, field_time(fields, "start"), node);
 
         if (own_ms < least_ms) {
             nearest = step;
@@ -51,7 +53,7 @@ struct step *runs_find_step(struct job *job, const struct reader_step *record, s
         }
     }
     if (!nearest) {
-        nearest = job_step(job, id, record->step, record->restart, (int64_t)steps->count);
+        nearest = job_step(job, id, field_step(fields), restart, (int64_t)steps->count);
         list_add(&job->arena, steps, nearest);
     }
     return nearest;

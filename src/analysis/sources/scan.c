@@ -218,15 +218,9 @@ static bool read_own_verdict(struct scan *scan)
 
 static void read_entry(struct scan *scan)
 {
-    if (read_own_verdict(scan))
-        return;
-    if (scan->entry.kind.size) {
+    if (scan->entry.kind.size)
         read_record(scan);
-        return;
-    }
-    if (scan->depth != READ_ENDINGS && read_nccl_line(scan))
-        return;
-    if (scan->depth == READ_ALL)
+    else if (scan->depth == READ_ALL && !read_own_verdict(scan) && !read_nccl_line(scan))
         read_other_line(scan);
 }
 
@@ -249,6 +243,7 @@ void scan_file(struct scan *scan)
     free(scan->states.recent_lines);
     scan->states.recent_lines = NULL;
     buffer_free(&scan->states.ras_json);
+    keep_node_list(scan);
     if (scan->events)
         events_end_file(scan->events, scan->first_event, scan->plain_lines);
     scan->line.wrapper.size = 0;

@@ -36,11 +36,14 @@ struct scan {
     const char *file; /* Its label, which lasts as long as the job. */
     enum depth depth;
 
-    struct step *step; /* NULL until the first line or record that says something. */
-    struct host *host; /* The log's, if its name or a record gives one. */
-    /* In a batch step's log, the two above follow each process to the step that it is part of. */
-    struct step *batch_step;
-    struct host *batch_host;
+    struct step *step;      /* NULL until the first line or record that says something. */
+    struct host *host;      /* The log's, if its name or a record gives one. */
+    bool follows_processes; /* In a batch step's log, those two are the current process's. */
+    /* Of the last `step` record. */
+    struct step *log_step;
+    struct host *log_host;
+    int64_t component; /* Its own job's id. */
+    struct buffer nodes;
 
     struct reader_entry entry;
     uint64_t position;    /* Counts the lines but blank ones, also those that a lone CR ends. */
@@ -90,11 +93,12 @@ struct event *scan_add_event(struct scan *scan, struct event event);
 
 /* records.c */
 void read_record(struct scan *scan);
-/* Of the current record. Each is -1 if it is not there. */
-int64_t record_number(const struct scan *scan, struct span key);
+/* Gives the step the host list that has been read. */
+void keep_node_list(struct scan *scan);
+/* Of the current record, as in fields.h. */
+int64_t record_number(const struct scan *scan, const char *key);
+struct span record_word(const struct scan *scan, const char *key);
 int64_t record_time(const struct scan *scan);
-/* Empty if the record has no such key. */
-struct span record_word(const struct scan *scan, struct span key);
 /* The current line, to last as long as `step`. A batch step's log has lines of several steps. */
 struct evidence keep_line(const struct scan *scan, struct step *step);
 /* The ending that the current record gives. NULL if Linux did not tell it. */

@@ -7,6 +7,9 @@
 #include "tone.h"
 
 #include "analysis/input/pattern.h"
+#include "nccld/buffer.h"
+
+#include <ctype.h>
 
 /* clang-format off */
 static const char noise_pattern[] =
@@ -149,4 +152,23 @@ enum tone find_tone(struct span text)
 bool sounds_like_echo(struct span text)
 {
     return pattern_finds(echo_pattern, text, NULL);
+}
+
+/* Leaves out each word that has a digit, as numbers, addresses and most hosts' names do. */
+struct span find_shape(struct span text)
+{
+    static struct buffer shape;
+
+    buffer_clear(&shape);
+    while (text.size) {
+        size_t size = 0;
+        bool has_digit = false;
+
+        for (; size < text.size && isalnum((unsigned char)text.data[size]); size++)
+            has_digit |= isdigit((unsigned char)text.data[size]) != 0;
+        if (!has_digit)
+            buffer_append(&shape, span_first(text, size));
+        text = span_skip(text, size + 1);
+    }
+    return span_of(buffer_text(&shape));
 }

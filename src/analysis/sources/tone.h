@@ -11,5 +11,7 @@ enum tone find_tone(struct span text);
 enum kind find_topic(struct span text);
 /* It tells of a peer or of a wait, so it may be a victim's. */
 bool sounds_like_echo(struct span text);
+/* What lines that differ only in their numbers have in common. It lasts until the next call. */
+struct span find_shape(struct span text);
 
 #endif

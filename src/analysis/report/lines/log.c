@@ -1,15 +1,11 @@
 /* From lines and records to items, each with a time, a task, a host and a level. */
 #include "log.h"
 
+#include "analysis/input/fields.h"
 #include "nccld/line.h"
 #include "notes.h"
 
 #include <inttypes.h>
-
-static bool is_ours(const struct show_log *log)
-{
-    return log->chain.parts.files[0].ours || reader_step(log->chain.reader);
-}
 
 static void note_shown(struct show_log *log, int64_t pid, bool shown)
 {
@@ -24,25 +20,33 @@ static void note_shown(struct show_log *log, int64_t pid, bool shown)
     }
 }
 
-static void place(struct show_log *log)
+void show_log_begin(struct show_log *log, const struct target_file *file)
 {
-    const struct reader_step *step = reader_step(log->chain.reader);
-    const struct target_file *file = &log->chain.parts.files[0];
-    struct show_item *item = &log->item;
 
-    if (step) {
-        item->host = buffer_span(&step->host);
-        item->node = buffer_span(&step->node);
-        item->job = step->job;
-        item->step = step->step;
-    } else if (file->ours) {
-        item->host = item->node = file->name.host;
-        item->job = file->name.job;
-        item->step = file->name.step;
-    } else {
-        item->host = item->node = buffer_span(&log->last_host);
-        item->job = item->step = -1;
-    }
+    log->is_ours = file->ours;
+    log->item = (struct show_item){.job = -1, .step = -1};
+    if (!file->ours)
+        return;
+    buffer_append(&log->host, file->name.host);
+    log->item.host = buffer_span(&log->host);
+    log->item.job = file->name.job;
+    log->item.step = file->name.step;
+}
+
+static struct span keep(struct buffer *buffer, struct span text)
+{
+    buffer_clear(buffer);
+    buffer_append(buffer, text);
+    return buffer_span(buffer);
+}
+
+static void read_step(struct show_log *log, struct span fields)
+{
+    log->is_ours = true;
+    log->item.host = keep(&log->host, field_text(fields, "host"));
+    log->item.node = keep(&log->node, field_text(fields, "node"));
+    log->item.job = field_number(fields, "job");
+    log->item.step = field_step(fields);
 }
 
 /*
@@ -72,7 +76,7 @@ static bool read_line(struct show_log *log, struct span text, const struct show_
     struct line line;
     bool is_nccl = line_parse(text, &line);
 
-    if (!is_nccl && !is_ours(log) && !filter->other_lines)
+    if (!is_nccl && !log->is_ours && !filter->other_lines)
         return false;
     if (is_nccl) {
         log->saw_nccl = true;
@@ -81,10 +85,10 @@ static bool read_line(struct show_log *log, struct span text, const struct show_
             log->last_level = line_shown_from(&line);
         else
             log->last_level = line.level;
-        buffer_clear(&log->last_host);
-        buffer_append(&log->last_host, line.host);
+        keep(&log->last_host, line.host);
     }
-    place(log);
+    if (!log->is_ours)
+        item->host = buffer_span(&log->last_host);
     item->text = text;
     item->is_note = false;
     item->level = log->last_level ? log->last_level : LEVEL_INFO;
@@ -112,14 +116,14 @@ static bool describe(struct show_log *log, const struct reader_entry *entry)
     if (describe_record(entry, &log->note))
         return true;
     if (span_equals(entry->kind, SPAN("repeat"))) {
-        int64_t pid = reader_record_number(entry->fields, SPAN("pid"));
+        int64_t pid = field_number(entry->fields, "pid");
 
         buffer_printf(&log->note, "the last line of pid %" PRId64 " came %" PRId64 " more times",
-                      pid, reader_record_number(entry->fields, SPAN("count")));
+                      pid, field_number(entry->fields, "count"));
         return pid > 0 && log->shown_pids[pid % SHOW_PID_SLOTS] == pid;
     }
 
-    int64_t restart = reader_record_number(entry->fields, SPAN("restart"));
+    int64_t restart = field_number(entry->fields, "restart");
     if (!span_equals(entry->kind, SPAN("step")) || restart <= log->restart)
         return false;
     log->restart = restart;
@@ -132,9 +136,10 @@ static bool read_record(struct show_log *log, const struct reader_entry *entry,
 {
     struct show_item *item = &log->item;
 
+    if (span_equals(entry->kind, SPAN("step")))
+        read_step(log, entry->fields);
     if (!filter->notes || entry->cut || span_equals(entry->kind, SPAN("from")))
         return false;
-    place(log);
     buffer_clear(&log->note);
     buffer_printf(&log->note, "-- %.*s: ", SPAN_ARGS(item->host));
     if (!describe(log, entry))
@@ -143,8 +148,10 @@ static bool read_record(struct show_log *log, const struct reader_entry *entry,
     item->is_note = true;
     item->level = LEVEL_WARN;
     item->line_host = item->host;
-    item->task = reader_record_number(entry->fields, SPAN("task"));
-    item->dated = reader_record_time(entry->fields, &item->time_ms);
+    item->task = field_number(entry->fields, "task");
+    item->dated = field_time(entry->fields, "time") >= 0;
+    if (item->dated)
+        item->time_ms = field_time(entry->fields, "time");
     /* A count belongs with its line, which has passed. */
     return span_equals(entry->kind, SPAN("repeat")) || show_filter_passes(filter, item);
 }
@@ -167,5 +174,7 @@ void show_log_free(struct show_log *log)
 {
     chain_free(&log->chain);
     buffer_free(&log->note);
+    buffer_free(&log->host);
+    buffer_free(&log->node);
     buffer_free(&log->last_host);
 }

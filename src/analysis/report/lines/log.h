@@ -13,7 +13,9 @@ struct show_log {
     bool has_item;
     bool saw_nccl;
 
+    bool is_ours; /* By its name, or by a `step` record. */
     struct buffer note;
+    struct buffer host, node; /* Of that record. */
     int64_t restart;
     /* A line with no prefix goes on with the message before it. */
     enum level last_level;
@@ -23,6 +25,8 @@ struct show_log {
     size_t shown_pid_count;
 };
 
+/* `file` is its first. The caller begins the chain. */
+void show_log_begin(struct show_log *log, const struct target_file *file);
 /* Moves `item` to the next one that passes. False if there is none for now. */
 bool show_log_next(struct show_log *log, const struct show_filter *filter);
 void show_log_free(struct show_log *log);

@@ -148,6 +148,7 @@ void show_add_logs(struct show *show, const struct target *target)
             continue;
         }
         show->logs = must(array_grow(show->logs, show->count, sizeof *show->logs));
+        show_log_begin(&show->logs[show->count], files);
         chain_begin(&show->logs[show->count++].chain, files, parts, show->follow, buffer_size);
     }
 }

@@ -1,13 +1,14 @@
 /* The notes that `show` prints between NCCL's lines. */
 #include "notes.h"
 
+#include "analysis/input/fields.h"
 #include "nccld/record.h"
 
 #include <inttypes.h>
 
 static void describe_drop(struct span fields, struct buffer *note)
 {
-    int64_t bytes = reader_record_number(fields, SPAN("bytes"));
+    int64_t bytes = field_number(fields, "bytes");
     struct span to = SPAN("all");
     struct span reason = SPAN("unknown");
 
@@ -22,8 +23,8 @@ static void describe_drop(struct span fields, struct buffer *note)
 /* "exited with code 1". False if it was no failure. */
 static bool describe_end(struct span fields, struct buffer *note)
 {
-    int64_t signal = reader_record_number(fields, SPAN("signal"));
-    int64_t code = reader_record_number(fields, SPAN("code"));
+    int64_t signal = field_number(fields, "signal");
+    int64_t code = field_number(fields, "code");
 
     if (signal > 0)
         buffer_printf(note, "was killed by signal %" PRId64, signal);
@@ -71,7 +72,7 @@ bool describe_record(const struct reader_entry *entry, struct buffer *note)
         return describe_end(entry->fields, note);
     }
     if (span_equals(entry->kind, SPAN("gone"))) {
-        buffer_printf(note, "pid %" PRId64 " ", reader_record_number(entry->fields, SPAN("pid")));
+        buffer_printf(note, "pid %" PRId64 " ", field_number(entry->fields, "pid"));
         return describe_end(entry->fields, note);
     }
     for (size_t i = 0; i < COUNT_OF(openings); i++)

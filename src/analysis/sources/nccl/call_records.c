@@ -5,8 +5,6 @@
  */
 #include "nccl.h"
 
-#include "nccld/clock.h"
-
 /* Enough for the last ten minutes, at least. */
 #define SAMPLE_LIMIT 120
 
@@ -63,7 +61,7 @@ static void read_last_calls(struct scan *scan, struct call_summary *summary)
 {
     summary->run_count = 0;
     summary->unknown_count = summary->count;
-    for (struct span rest = record_word(scan, SPAN("last")); rest.size;) {
+    for (struct span rest = record_word(scan, "last"); rest.size;) {
         struct span times = span_take_until(&rest, ',');
         struct span text = span_take_until(&times, '*');
         uint64_t count = 1;
@@ -83,12 +81,12 @@ static void read_last_calls(struct scan *scan, struct call_summary *summary)
 
 static void read_times(struct scan *scan, struct call_summary *summary)
 {
-    for (struct span rest = record_word(scan, SPAN("times")); rest.size;) {
+    for (struct span rest = record_word(scan, "times"); rest.size;) {
         struct span pair = span_take_until(&rest, ',');
         uint64_t number;
         int64_t before_ms;
 
-        if (!span_take_number(&pair, &number) || !span_take_prefix(&pair, SPAN(":")))
+        if (!span_to_number(span_take_until(&pair, ':'), &number))
             return;
         span_take_prefix(&pair, SPAN("-"));
         if (!take_decimal(&pair, &before_ms) || before_ms > summary->last_ms)
@@ -102,24 +100,21 @@ static void read_times(struct scan *scan, struct call_summary *summary)
 
 static bool has_transfers(const struct scan *scan, const struct call_summary *summary)
 {
-    if (record_word(scan, SPAN("sends")).size || record_word(scan, SPAN("recvs")).size)
+    if (record_word(scan, "sends").size || record_word(scan, "recvs").size)
         return true;
-    return record_number(scan, SPAN("transfers")) > 0 || !summary->count;
+    return record_number(scan, "transfers") > 0 || !summary->count;
 }
 
 void read_calls(struct scan *scan)
 {
     struct process *process = recorded_process(scan);
-    struct span pointer = record_word(scan, SPAN("comm"));
-    struct span at = record_word(scan, SPAN("at"));
-    int64_t turn = record_number(scan, SPAN("turn"));
-    int64_t count = record_number(scan, SPAN("count"));
+    struct span pointer = record_word(scan, "comm");
+    int64_t at_ms = field_time(scan->entry.fields, "at");
+    int64_t turn = record_number(scan, "turn");
+    int64_t count = record_number(scan, "count");
     uint64_t address;
-    int64_t at_ms;
 
-    if (count < 0 || !take_hex_after(&pointer, SPAN("0x"), &address))
-        return;
-    if (!clock_take(&at, &at_ms) || at_ms < 0)
+    if (count < 0 || at_ms < 0 || !take_hex_after(&pointer, SPAN("0x"), &address))
         return;
 
     struct call_summary *summary =
@@ -127,7 +122,7 @@ void read_calls(struct scan *scan)
     scan->step->counts_calls = scan->step->connected = true;
     summary->count = (uint64_t)count;
     summary->last_ms = at_ms;
-    summary->goes_on = span_equals(record_word(scan, SPAN("why")), SPAN("minute"));
+    summary->goes_on = span_equals(record_word(scan, "why"), SPAN("minute"));
     summary->has_transfers |= has_transfers(scan, summary);
     summary->evidence = keep_line_in(scan, &summary->line);
     read_last_calls(scan, summary);

@@ -2,6 +2,7 @@
 #include "nccl.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 struct evidence keep_line_in(struct scan *scan, struct line_copy *copy)
 {
@@ -103,7 +104,7 @@ static void remember_prefix(struct scan *scan)
     if (size > PREFIX_LIMIT || size < sizeof "h:1:1 [0] NCCL INFO")
         return;
     /* In a batch step's log the prefix alone does not give the step. */
-    if (scan->batch_step)
+    if (scan->follows_processes)
         return;
 
     struct known_prefix *known = prefix_place(scan, text, size);
@@ -172,9 +173,7 @@ static void read_message(struct scan *scan)
         remove_ray_note(scan);
     if (!scan->line.message.size)
         return;
-    if (scan->depth != READ_ALL)
-        (void)(scan->entry.cut || read_setting(scan));
-    else if (scan->line.level == LEVEL_INFO)
+    if (scan->line.level == LEVEL_INFO)
         read_info(scan);
     else if (scan->line.level == LEVEL_WARN)
         read_warning(scan);
@@ -219,6 +218,6 @@ void repeat_nccl_line(struct scan *scan, struct process *process, uint64_t count
         reading->last_unknown->count += count;
     if (reading->last_call) {
         repeat_call(scan, reading->last_call, count);
-        reader_record_time(scan->entry.fields, &process->progress_ms);
+        process->progress_ms = MAX(process->progress_ms, record_time(scan));
     }
 }

@@ -34,7 +34,6 @@ bool read_channel(struct scan *scan);
 bool read_expected_call(struct scan *scan);
 bool read_call(struct scan *scan);
 bool read_trait(struct scan *scan);
-bool read_setting(struct scan *scan);
 
 /* Another program repeats NCCL's words. False if they say nothing that we know. */
 bool add_quote(struct scan *scan, struct subject subject, struct span quote);

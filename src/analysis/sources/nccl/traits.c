@@ -37,16 +37,13 @@ static void set_release(struct scan *scan, int64_t first, int64_t last)
 
 static void read_version(struct scan *scan, struct span rest)
 {
-    int64_t release = 0;
-    int64_t part;
+    struct parts parts;
 
-    for (int i = 0; i < 3; i++) {
-        if (i && !span_take_prefix(&rest, SPAN(".")))
-            return;
-        if (!take_decimal(&rest, &part))
-            return;
-        release = release * 100 + part;
-    }
+    if (!pattern_finds("^" NUMBER("major") "\\." NUMBER("minor") "\\." NUMBER("patch"), rest,
+                       &parts))
+        return;
+    int64_t series = 100 * part_number(&parts, "major", 0) + part_number(&parts, "minor", 0);
+    int64_t release = 100 * series + part_number(&parts, "patch", 0);
     set_release(scan, release, release);
 }
 
@@ -101,36 +98,20 @@ static enum interface_score rate_interface(struct span name, struct span address
     return INTERFACE_GOOD;
 }
 
-/* Takes the next `[N]NAME:ADDRESS<PORT>`. A name may hold a colon, as in eth0:1. */
-static bool take_interface(struct span *rest, struct span *name, struct span *address)
-{
-    struct span item = span_take_until(rest, '<');
-    const char *space = memrchr(item.data, ' ', item.size);
-
-    item = space ? span_from(item, space + 1) : item;
-    if (span_starts_with(item, SPAN("[")))
-        span_take_until(&item, ']');
-    *name = span_take_until(&item, ':');
-    *address = item;
-    if (span_find(item, SPAN(".")) && !span_find(item, SPAN("%")) && span_find(item, SPAN(":")))
-        span_take_until(address, ':');
-    return name->size && address->size;
-}
-
+/* Each is `[N]NAME:ADDRESS<PORT>`. A name may hold a colon, as in eth0:1. */
 static void read_interfaces(struct scan *scan, struct span rest)
 {
-    struct span name;
-    struct span address;
+    static const char pattern[] = "^(?:[^<]* )?(?:\\[\\d+\\])?(?<name>[^:<]+):(?|(?:[^:<]*:)?"
+                                  "(?<address>(?<subnet>\\d+\\.\\d+)\\.[\\d.]+)|([^<]+))(?:<|$)";
 
-    while (take_interface(&rest, &name, &address)) {
+    for (struct parts parts; pattern_takes(pattern, &rest, &parts);) {
+        struct span name = part_text(&parts, "name");
+        struct span address = part_text(&parts, "address");
+
         step_add_alias(scan->step, scan->process->host, address);
         set_trait(scan, TRAIT_INTERFACE, name, rate_interface(name, address));
-
-        struct span tail = address;
-        span_take_until(&tail, '.');
-        span_take_until(&tail, '.');
-        if (tail.size && !span_find(address, SPAN(":")))
-            set_trait(scan, TRAIT_SUBNET, span_between(address.data, tail.data - 1), 0);
+        if (part_text(&parts, "subnet").size)
+            set_trait(scan, TRAIT_SUBNET, part_text(&parts, "subnet"), 0);
     }
 }
 
@@ -251,19 +232,17 @@ static bool read_channel_counts(struct scan *scan, struct span message)
 }
 
 /* `NCCL_NAME set by environment to VALUE` or `set to`, with a final dot if it is a number. */
-bool read_setting(struct scan *scan)
+static bool read_setting(struct scan *scan)
 {
-    struct span value = scan->line.message;
+    static const char pattern[] =
+        "^(?<name>NCCL_[^ =]*) set (?:by environment )?to (?<value>.*?)\\.?$";
+    struct parts parts;
     struct record field;
 
-    if (!span_starts_with(value, SPAN("NCCL_")))
+    if (scan->line.message.data[0] != 'N' || !pattern_finds(pattern, scan->line.message, &parts))
         return false;
-
-    struct span name = span_take_until(&value, ' ');
-    if (span_find(name, SPAN("=")) || (!span_take_prefix(&value, SPAN("set by environment to ")) &&
-                                       !span_take_prefix(&value, SPAN("set to "))))
-        return false;
-    value.size -= span_ends_with(value, SPAN("."));
+    struct span name = part_text(&parts, "name");
+    struct span value = part_text(&parts, "value");
 
     /* The value is kept as a record would have it. */
     field.size = 0;

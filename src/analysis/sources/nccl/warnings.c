@@ -1,77 +1,39 @@
 /* Reads warnings, and from the few INFO lines that the table of signatures knows. */
+#include "analysis/sources/tone.h"
 #include "nccl.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* Later patterns are counted with the last. */
 #define UNKNOWN_WARNING_LIMIT 1000
-#define PATTERN_LIMIT 200
+#define SHAPE_LIMIT 200
+#define NAME "[\\w.:%-]++"
 
-static bool is_name_byte(char byte)
+static struct span find_name(const char *pattern, struct span message)
 {
-    return isalnum((unsigned char)byte) || (byte && strchr(".:%-_", byte));
-}
+    struct parts parts;
 
-static struct span word_after(struct span text, struct span label)
-{
-    return take_past(&text, label) ? span_take_only(&text, HOST_NAME_BYTES ":%") : SPAN("");
+    return pattern_finds(pattern, message, &parts) ? part_text(&parts, "name") : SPAN("");
 }
 
 /* NCCL prints a socket's address as NAME<PORT>, and a queue pair's as a GID. */
 struct span find_peer(struct span message)
 {
-    const char *end = message.data + message.size;
+    struct span address = find_name("(?<![\\w.:%-])(?<name>" NAME ")<\\d", message);
 
-    for (const char *at = message.data; (at = memchr(at, '<', (size_t)(end - at))); at++) {
-        const char *begin = at;
-
-        while (begin > message.data && is_name_byte(begin[-1]))
-            begin--;
-        if (begin < at && at + 1 < end && isdigit((unsigned char)at[1]))
-            return span_between(begin, at);
-    }
-    return word_after(message, SPAN("remote GID "));
+    return address.size ? address : find_name("remote GID (?<name>" NAME ")", message);
 }
 
 struct span find_adapter(struct span message)
 {
-    struct span name = word_after(message, SPAN("NET/IB : "));
-
-    if (span_find(name, SPAN(":")))
-        return name;
-    name = word_after(message, SPAN(" on dev "));
-    return name.size ? name : word_after(message, SPAN(" hca "));
-}
-
-/* The message with `#` for each word that holds a digit. */
-static struct span make_pattern(struct span message, char pattern[PATTERN_LIMIT])
-{
-    size_t size = 0;
-    size_t word = 0;
-    bool masked = false;
-
-    for (size_t at = 0; at < message.size && size < PATTERN_LIMIT; at++) {
-        unsigned char byte = (unsigned char)message.data[at];
-
-        if (!isalnum(byte)) {
-            pattern[size++] = (char)byte;
-            word = size;
-            masked = false;
-        } else if (!masked) {
-            masked = isdigit(byte);
-            size = masked ? word : size;
-            pattern[size++] = (char)(masked ? '#' : byte);
-        }
-    }
-    return (struct span){pattern, size};
+    return find_name("(?:NET/IB : (?=[\\w.%-]*:)| on dev | hca )(?<name>" NAME ")", message);
 }
 
 static struct unknown_warning *count_unknown_warning(struct scan *scan)
 {
     struct step *step = scan->step;
-    char pattern[PATTERN_LIMIT];
-    struct key key = {&step->unknown_warnings, 0, make_pattern(scan->line.message, pattern)};
+    struct key key = {&step->unknown_warnings, 0,
+                      span_first(find_shape(scan->line.message), SHAPE_LIMIT)};
     struct unknown_warning *unknown = table_find(&step->table, key);
 
     if (!unknown && step->unknown_warnings.count == UNKNOWN_WARNING_LIMIT)
@@ -105,9 +67,8 @@ static void add_warning(struct scan *scan, const struct signature *signature, bo
     if (scan->entry.cut && peer.data + peer.size == message.data + message.size)
         peer.size = 0;
     complaint_add(scan->step, complaint, find_adapter(message), peer, scan_text(scan));
-    /* `local GID index 3, local GID ADDRESS` */
-    if (take_past(&message, SPAN("local GID index ")))
-        step_add_alias(scan->step, scan->process->host, word_after(message, SPAN("local GID ")));
+    step_add_alias(scan->step, scan->process->host,
+                   find_name("local GID index .*?local GID (?<name>" NAME ")", message));
 }
 
 /* `weak` is for a backtrace or a retry, which a warning outweighs. */
@@ -129,17 +90,11 @@ static void take_signature(struct scan *scan, const struct signature *signature,
         forgive_thread(scan, true);
 }
 
-static const struct signature *match_line(const struct scan *scan)
+void read_warning(struct scan *scan)
 {
     const struct line *line = &scan->line;
     const char *begin = line->source.size ? line->source.data : line->message.data;
-
-    return match_warning(span_from(line->message, begin));
-}
-
-void read_warning(struct scan *scan)
-{
-    const struct signature *signature = match_line(scan);
+    const struct signature *signature = match_warning(span_from(line->message, begin));
 
     /* Pasted text often lacks its last line end, but a log that lacks it was cut. */
     if (signature->role == ROLE_UNKNOWN && scan->entry.cut && scan->host)
@@ -148,22 +103,10 @@ void read_warning(struct scan *scan)
     take_signature(scan, signature, false);
 }
 
-/* FILE:LINE -> CODE, perhaps with a (FUNCTION) before the arrow. */
-static bool is_backtrace(struct span message)
-{
-    if (isupper((unsigned char)message.data[0]))
-        return false;
-
-    struct span source = span_take_until(&message, ' ');
-
-    if (message.size && message.data[0] == '(')
-        span_take_until(&message, ' ');
-    return span_starts_with(message, SPAN("-> ")) && span_find(source, SPAN(":"));
-}
-
 bool read_backtrace(struct scan *scan)
 {
-    if (!is_backtrace(scan->line.message))
+    /* FILE:LINE -> CODE, perhaps with a (FUNCTION) before the arrow. */
+    if (!pattern_finds("^(?![A-Z])[^ :]*:[^ ]* (?:\\([^ ]* )?-> ", scan->line.message, NULL))
         return false;
 
     const struct signature *signature = match_backtrace(scan->line.message);
