@@ -1,6 +1,6 @@
 /*
  * Reads one file of any kind as lines and records, and keeps track of what the records say of the
- * lines. Undoes gzip, zstd, UTF-16 with a byte-order mark, CRLF and no-break spaces.
+ * lines. Undoes gzip, zstd, UTF-16 with a byte-order mark, CRLF, colours and no-break spaces.
  */
 #ifndef NCCLD_READER_H
 #define NCCLD_READER_H
@@ -18,7 +18,6 @@ struct reader_options {
     size_t buffer_size; /* 0: one that suits reading a file at a time. */
     bool reopen;        /* Hold no descriptor between reads, so that thousands can be open. */
     bool growing;       /* Hold back an unfinished last line, and read on after the end. */
-    bool drops_colours; /* Take a terminal's colour codes out of the lines. */
     int64_t offset;     /* Start at this byte of a plain file, which may be within a line. */
     int64_t limit;      /* Stop after about so many bytes of the file, or of its text. 0: never. */
     /* What stat gave for the path, or NULL. A regular file must still be one, of that owner. */
@@ -70,5 +69,7 @@ struct reader_origin reader_origin(struct reader *reader);
 
 /* Whether the file's start, compressed or not, is that of a log that a plugin wrote on `host`. */
 bool reader_is_log_of(int fd, struct span host);
+/* Whether the last line of a file that is not compressed is an `end` record. */
+bool reader_is_ended_log(int fd);
 
 #endif

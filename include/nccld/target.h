@@ -3,6 +3,7 @@
 #define NCCLD_TARGET_H
 
 #include "nccld/buffer.h"
+#include "nccld/containers.h"
 #include "nccld/log_name.h"
 
 #include <sys/stat.h>
@@ -16,7 +17,7 @@ enum target_origin {
 };
 
 struct target_file {
-    char *path;        /* For reader_open. */
+    const char *path;  /* For reader_open. */
     const char *label; /* To cite: the last name if it is one of ours, else the path. */
     bool ours;         /* The name has our form, and `name` holds its pieces. */
     struct log_name name;
@@ -33,9 +34,10 @@ struct target_file {
 
 /* Start from {0}. Our files come first, by job, step, host and part; others in the order given. */
 struct target {
+    struct arena arena;
     struct target_file *files;
     size_t count;
-    struct buffer problem;   /* Why a function failed. It may hold control characters. */
+    const char *problem;     /* Why a function failed. It may hold control characters. */
     const char *missing_job; /* The word, if the problem is a job with no logs. */
     /* What was left out because we may not read it. */
     size_t closed_jobs, closed_folders;
@@ -55,8 +57,8 @@ bool target_parse_job(struct span text, struct target_job *job);
 bool target_add_word(struct target *target, const char *word, const char *dir);
 /* After the last word: puts the files in order, each once, and calls target_drop_closed. */
 void target_settle(struct target *target);
-/* Does both. */
-bool target_resolve(struct target *target, char *const words[], size_t count, const char *dir);
+/* Removes the files whose `path` was set to NULL. */
+void target_remove_dropped(struct target *target);
 /* Adds every file of ours in `dir`. A missing folder has none. */
 bool target_list(struct target *target, const char *dir);
 /* Adds the parts that the log of `file`, one of ours, has now. */
@@ -72,7 +74,7 @@ struct span target_read_step_record(const struct target_file *file);
 struct ended_job {
     int64_t id;
     int64_t component_count; /* Their ids follow each other. */
-    const char *dir;
+    const char *dir, *user;
     const char *nodes;       /* Slurm's host list, or NULL. */
     const char *script_node; /* Slurm's name for this host, if the job has a batch script. */
     uint32_t steps[32];      /* Not the batch step. */
@@ -83,8 +85,6 @@ bool ended_job_has_step(const struct ended_job *job, int64_t step);
 
 /* Adds their logs, and the batch step's, in order. */
 void target_add_ended_job(struct target *target, const struct ended_job *job);
-/* By the last record of a file that is not compressed. */
-bool target_log_has_ended(const struct target_file *file);
 
 /* Drops the jobs none of whose logs we may read, unless their files were named one by one. */
 void target_drop_closed(struct target *target);
@@ -104,9 +104,11 @@ uint64_t target_bytes_on_disk(const struct target_file *file);
 /* The one that was written last; of several in one second, the largest. */
 const struct target_file *target_newest(const struct target_file *files, size_t count);
 
-/* Appends the glob(3) pattern that matches just that text. */
-void target_escape_for_glob(const char *text, struct buffer *out);
-/* Appends the glob(3) pattern of the folders that `dir` can stand for. */
-void target_dir_pattern(const char *dir, struct buffer *out);
+/* The glob(3) pattern that matches just that text. */
+const char *escape_for_glob(struct arena *arena, const char *text);
+/* The pattern of the folders that an out-dir can stand for. */
+const char *out_dir_pattern(struct arena *arena, const char *dir);
+/* The paths that a pattern matches, in order. `flags` are glob's. */
+struct list find_paths(struct arena *arena, const char *pattern, int flags);
 
 #endif

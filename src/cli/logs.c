@@ -123,35 +123,30 @@ struct operands logs_operands(const struct command *command, struct operands ope
 
 void logs_point_below(const char *dir)
 {
-    static const char *const layouts[] = {"%u", "%u/%j"};
-    struct buffer below = {0};
-    bool found = false;
+    const char *slash = span_ends_with(span_of(dir), SPAN("/")) ? "" : "/";
+    struct target target = {0};
 
-    for (size_t i = 0; i < COUNT_OF(layouts) && !found; i++) {
-        struct target target = {0};
+    for (const char *const *layout = WORDS("%u", "%u/%j"); *layout && !target.count; layout++) {
+        const char *below = arena_printf(&target.arena, "%s%s%s", dir, slash, *layout);
 
-        buffer_clear(&below);
-        buffer_printf(&below, "%s%s%s", dir, span_ends_with(span_of(dir), SPAN("/")) ? "" : "/",
-                      layouts[i]);
-        found = target_list(&target, buffer_text(&below)) && target.count;
-        target_free(&target);
+        if (target_list(&target, below) && target.count)
+            complain("folders below %s have logs: give --dir '%s'", dir, below);
     }
-    if (found)
-        complain("folders below %s have logs: give --dir '%s'", dir, buffer_text(&below));
-    buffer_free(&below);
+    target_free(&target);
 }
 
 /* For JOB.STEP: names the steps of that job that do have logs, if there are any. */
 static bool point_to_other_steps(const char *word, const char *dir)
 {
     const size_t most_named = 10;
-    char *job = must(strndup(word, strcspn(word, ".")));
     struct target target = {0};
+    const char *job = arena_text(&target.arena, span_first(span_of(word), strcspn(word, ".")));
     struct buffer steps = {0};
     size_t count = 0;
 
     if (strchr(word, '.'))
-        target_resolve(&target, &job, 1, dir);
+        target_add_word(&target, job, dir);
+    target_settle(&target);
     /* Of an array, the first task stands for all. */
     for (size_t i = 0; i < target.count && count <= most_named;
          i += target_count_alike(&target, i, target_same_step)) {
@@ -166,7 +161,6 @@ static bool point_to_other_steps(const char *word, const char *dir)
         complain("job %s has logs there of step%s %s", job, plural(count), buffer_text(&steps));
     buffer_free(&steps);
     target_free(&target);
-    free(job);
     return count > 0;
 }
 
@@ -192,7 +186,7 @@ static bool add_word(struct target *target, const char *word, const char *dir,
         found |= analysis_name_job(analysis, word);
     if (found)
         return true;
-    complain("%s", buffer_text(&target->problem));
+    complain("%s", target->problem);
     if (target->missing_job)
         explain_missing(target->missing_job, dir);
     return false;
@@ -232,7 +226,7 @@ bool logs_find_jobs(const struct command *command, struct operands operands, con
 bool logs_list(const char *dir, int64_t since_ms, struct target *target)
 {
     if (!target_list(target, dir)) {
-        complain("%s", buffer_text(&target->problem));
+        complain("%s", target->problem);
         return false;
     }
     if (!target->count && !target->closed_folders) {

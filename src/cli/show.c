@@ -13,6 +13,15 @@
 #define POLL_MS 200
 #define SEARCH_MS 1000
 
+static bool resolve(struct target *target, struct operands operands, const char *dir)
+{
+    for (size_t i = 0; i < operands.count; i++)
+        if (!target_add_word(target, operands.words[i], dir))
+            return false;
+    target_settle(target);
+    return true;
+}
+
 static bool may_grow(const struct show *show)
 {
     for (size_t i = 0; i < show->count; i++)
@@ -25,7 +34,7 @@ static void search(struct show *show, struct operands operands, const char *dir)
 {
     struct target target = {0};
 
-    if (target_resolve(&target, operands.words, operands.count, dir))
+    if (resolve(&target, operands, dir))
         show_add_logs(show, &target);
     target_free(&target);
 }
@@ -52,11 +61,10 @@ static void follow(struct show *show, struct operands operands, const char *dir)
 static bool must_wait(struct operands operands, const char *dir)
 {
     struct target target = {0};
-    bool missing =
-        !target_resolve(&target, operands.words, operands.count, dir) && target.missing_job;
+    bool missing = !resolve(&target, operands, dir) && target.missing_job;
 
     if (missing)
-        complain("%s yet; waiting", buffer_text(&target.problem));
+        complain("%s yet; waiting", target.problem);
     target_free(&target);
     return missing;
 }

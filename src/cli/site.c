@@ -3,11 +3,11 @@
 
 #include "nccld/fd.h"
 #include "nccld/path.h"
+#include "nccld/target.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,13 +65,12 @@ static const char *resolve(struct site *site, struct span path, const char *besi
 
 static void include(struct site *site, struct span pattern, const char *beside, text_reader *reader)
 {
-    glob_t found = {0};
+    if (site->files_read >= SITE_MOST_FILES)
+        return;
 
-    if (site->files_read < SITE_MOST_FILES)
-        glob(resolve(site, pattern, beside), 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        read_file(site, found.gl_pathv[i], reader);
-    globfree(&found);
+    struct list paths = find_paths(&site->arena, resolve(site, pattern, beside), 0);
+    FOR_EACH (const char, path, paths)
+        read_file(site, path, reader);
 }
 
 /* A CR is no separator to Slurm. */

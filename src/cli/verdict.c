@@ -7,9 +7,13 @@
 #include "analysis/report/diagnosis.h"
 #include "command.h"
 #include "nccld/clock.h"
+#include "nccld/fd.h"
+#include "nccld/reader.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -75,12 +79,18 @@ static struct job_state *make_state(const struct command *command, const struct 
     return state;
 }
 
-static bool is_each_log_ended(struct target *target)
+static bool is_each_log_ended(const struct target *target)
 {
-    for (size_t i = 0; i < target->count; i++)
-        if (target->files[i].name.part == LOG_PART_LIVE && !target_log_has_ended(&target->files[i]))
-            return false;
-    return true;
+    bool has_ended = true;
+
+    for (size_t i = 0; i < target->count && has_ended; i++) {
+        if (target->files[i].name.part != LOG_PART_LIVE)
+            continue;
+        int fd = open(target->files[i].path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        has_ended = reader_is_ended_log(fd);
+        fd_close(&fd);
+    }
+    return has_ended;
 }
 
 /* After scancel, the script is gone while the nodes still end their tasks. */
@@ -132,7 +142,7 @@ static void answer(const struct command *command, const struct request *request,
     struct diagnosis diagnosis = {0};
     struct arena *arena = &analysis.states.arena;
     struct job_state *state = make_state(command, request, arena);
-    const struct ended_job job = describe_job(command, request, steps);
+    struct ended_job job = describe_job(command, request, steps);
     const struct verdict_context context = {
         .target = say_target(request, state, &job, arena),
         .own_dir = request->own_dir,
@@ -144,6 +154,9 @@ static void answer(const struct command *command, const struct request *request,
         append_late_verdict(&context, &late_answer);
     signal(SIGALRM, give_late_answer);
     alarm(TIME_LIMIT_S);
+    /* A directory service may be slow, so it is asked only if need be, and within the limit. */
+    const struct passwd *account = strstr(job.dir, "%u") ? getpwuid(geteuid()) : NULL;
+    job.user = account ? account->pw_name : "";
     find_logs(&analysis.target, &job, request->waits);
     analysis_tell_job(&analysis, state);
     diagnosis.now_ms = clock_wall_ms();

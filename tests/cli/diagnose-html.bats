@@ -123,7 +123,7 @@ failing_output() {
     {
         header '<i>n1' 7 0 "name=$markup" 'user=<u>eve'
         record env 1 task=0 pid=800 "NCCL_X=$markup"
-        printf '%s \e[31m\xff\n' "$markup"
+        printf '%s \e[2J\xff\n' "$markup"
         warning n1 0 1 "$markup"
         echo "#nccld port time=2026-03-01T04:00:02.000Z device=$markup port=1 link_downed=1"
         record exit 3 task=0 code=1
@@ -133,7 +133,7 @@ failing_output() {
     expect_texts 'i, u, s'
     expect_texts 'header b' "$markup" '<u>eve'
     expect_in "$(in_page 'texts(".hosts b, figcaption")')" '<i>n1' '<s>.txt'
-    expect_in "$(in_page 'texts(".line")')" "$markup \\x1b[31m\\xff"
+    expect_in "$(in_page 'texts(".line")')" "$markup \\x1b[2J\\xff"
     expect_in "$(in_page 'texts("g title")')" "port $markup:1 went down"
     expect_in "$(in_page 'texts("td code")')" "$markup"
 }
@@ -206,4 +206,10 @@ failing_output() {
     nccld diagnose --html 7 named.txt >page.html || true
     expect_in "$(<page.html)" 'ValueError: bad' 'The lines around it could not be read'
     run -1 grep secret page.html
+}
+
+@test "a cited line that has colours is shown with the lines around it" {
+    printf '\e[36m%s\e[0m\n' 'loading shard 7' '[rank1]: RuntimeError: bad shard' >out
+    run -1 nccld diagnose --html out
+    expect_in "$output" '<span>loading shard 7</span>'
 }

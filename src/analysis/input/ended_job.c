@@ -5,64 +5,36 @@
  */
 #include "listing.h"
 
-#include "nccld/fd.h"
 #include "nccld/host_set.h"
 #include "nccld/path.h"
-#include "nccld/record.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <pwd.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-/* An `end` record is shorter than this. */
-#define TAIL_SIZE 512
-
-static void append_stem(const struct ended_job *job, const char *host, uint32_t step,
-                        struct buffer *stem)
-{
-    static const char *user;
-    char id[24];
-    char step_text[LOG_STEP_TEXT_SIZE];
-
-    if (!user) {
-        const struct passwd *account = strstr(job->dir, "%u") ? getpwuid(geteuid()) : NULL;
-
-        user = account ? account->pw_name : "";
-    }
-    snprintf(id, sizeof id, "%" PRId64, job->id);
-    log_step_format(step, step_text);
-
-    const struct placeholder placeholders[] = {
-        {'h', host}, {'j', id}, {'s', step_text}, {'u', user}};
-    path_expand(span_of(job->dir), placeholders, COUNT_OF(placeholders), stem);
-    buffer_printf(stem, "/%s.%s.%s", host, id, step_text);
-}
 
 /* False if the log has parts or another name, which only the folder can tell. */
 static bool add_log(struct target *target, const struct ended_job *job, const char *host,
                     uint32_t step)
 {
-    struct buffer path = {0};
+    struct arena *arena = &target->arena;
+    const struct placeholder placeholders[] = {{'h', host},
+                                               {'j', arena_printf(arena, "%" PRId64, job->id)},
+                                               {'s', LOG_STEP_TEXT(step)},
+                                               {'u', job->user}};
+    struct buffer expanded = {0};
     struct stat status;
-    bool is_whole = true;
 
-    append_stem(job, host, step, &path);
-
-    size_t stem_size = path.size;
-    buffer_append(&path, SPAN(".out"));
-    if (lstat(buffer_text(&path), &status) == 0) {
-        target_add(target, buffer_text(&path), &status);
-        is_whole = S_ISREG(status.st_mode) && status.st_uid == geteuid();
-        path.size = stem_size;
-        buffer_append(&path, SPAN(".part1.out"));
-        is_whole &= lstat(buffer_text(&path), &status) != 0;
-    }
-    buffer_free(&path);
-    return is_whole;
+    path_expand(span_of(job->dir), placeholders, COUNT_OF(placeholders), &expanded);
+    buffer_printf(&expanded, "/%s.%" PRId64 ".%s", host, job->id, LOG_STEP_TEXT(step));
+    const char *stem = arena_take(arena, &expanded);
+    const char *path = arena_printf(arena, "%s.out", stem);
+    if (lstat(path, &status) != 0)
+        return true;
+    target_add(target, path, &status);
+    if (!S_ISREG(status.st_mode) || status.st_uid != geteuid())
+        return false;
+    return lstat(arena_printf(arena, "%s.part1.out", stem), &status) != 0;
 }
 
 static bool add_logs_of_host(struct target *target, const struct ended_job *job, const char *host)
@@ -120,13 +92,11 @@ static bool is_wanted(const struct target_file *file, const struct ended_job *jo
 
 static void add_by_listing(struct target *target, const struct ended_job *job)
 {
-    struct target all = {0};
-
-    list_jobs(&all, job->dir, job->id, job->id + job->component_count - 1, -1);
-    for (size_t i = 0; i < all.count; i++)
-        if (is_wanted(&all.files[i], job))
-            target_add(target, all.files[i].path, &all.files[i].status);
-    target_free(&all);
+    list_jobs(target, job->dir, job->id, job->id + job->component_count - 1, -1);
+    for (size_t i = 0; i < target->count; i++)
+        if (!is_wanted(&target->files[i], job))
+            target->files[i].path = NULL;
+    target_remove_dropped(target);
 }
 
 void target_add_ended_job(struct target *target, const struct ended_job *job)
@@ -138,15 +108,4 @@ void target_add_ended_job(struct target *target, const struct ended_job *job)
     for (size_t i = 0; i < target->count; i++)
         target->files[i].origin = TARGET_JOB;
     put_in_order(target);
-}
-
-bool target_log_has_ended(const struct target_file *file)
-{
-    char tail[TAIL_SIZE];
-    int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    off_t end = lseek(fd, 0, SEEK_END);
-    ssize_t size = pread(fd, tail, sizeof tail, end > TAIL_SIZE ? end - TAIL_SIZE : 0);
-
-    fd_close(&fd);
-    return size > 0 && span_find((struct span){tail, (size_t)size}, SPAN("\n" RECORD_MARK " end "));
 }

@@ -1,16 +1,15 @@
 /*
- * Three stages, each pulling from the one before: the file, decompression, and UTF-16. A plain
- * file passes through none of their buffers after its first few bytes.
+ * The decoding stage pulls from the unpacking stage, which pulls from the file. A plain file passes
+ * through neither's buffer after its first few bytes.
  */
 #include "input.h"
 
+#include "converter.h"
 #include "nccld/output.h"
-#include "unpack.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 /* Enough to tell a format, and less than any reader's buffer. */
 #define SNIFF_SIZE 128
@@ -18,213 +17,146 @@
 /* Logs pack about 20 times, so only a file that is made to waste our time goes past this. */
 #define LARGEST_PACKING_RATIO 1000
 
-/* Bytes that a stage has pulled and not yet used. */
-struct stage {
-    char *data;
-    struct span left;
-    bool sniffed;
-};
-
-struct input {
-    struct file file;
-    bool growing, limits_unpacking;
-    int64_t limit, file_bytes, text_bytes;
-    const char *error;
-
-    struct stage packed;
-    struct unpack *unpack;
-    struct stage wide;
-    bool is_utf16;
-    iconv_t decoder;
-};
-
-typedef size_t stage_source(struct input *input, char *out, size_t capacity);
+static size_t read_stage(struct input *input, struct stage *stage, char *out, size_t capacity);
 
 bool input_met_limit(const struct input *input)
 {
-    return input->limit && (input->file_bytes >= input->limit || input->text_bytes >= input->limit);
+    return MAX(input->file_bytes, input->text_bytes) >= input->options.limit;
 }
 
 static size_t read_file(struct input *input, char *out, size_t capacity)
 {
     if (input->error || input_met_limit(input))
         return 0;
-    if (input->limit && (int64_t)capacity > input->limit - input->file_bytes)
-        capacity = (size_t)(input->limit - input->file_bytes);
 
-    ssize_t size = file_read(&input->file, out, capacity);
+    ssize_t size = file_read(&input->file, out,
+                             MIN(capacity, (size_t)(input->options.limit - input->file_bytes)));
     if (size < 0)
         input->error = strerror(errno);
     if (size <= 0)
         return 0;
     input->file_bytes += size;
     /* Text holds no NUL, so one may begin a hole. A sparse file can have terabytes of those. */
-    if (out[size - 1] == '\0' && input->packed.sniffed && !input->unpack)
+    if (out[size - 1] == '\0' && input->unpacking.is_sniffed && !input->unpacking.converter)
         file_skip_hole(&input->file);
     return (size_t)size;
 }
 
-/* Pulls more behind what is left, up to `limit` bytes in all. */
-static bool pull(struct input *input, struct stage *stage, stage_source *source, size_t limit)
+static size_t read_source(struct input *input, const struct stage *stage, char *out,
+                          size_t capacity)
 {
-    char *data = stage->data;
-
-    if (stage->left.size)
-        memmove(data, stage->left.data, stage->left.size);
-
-    size_t size = source(input, data + stage->left.size, limit - stage->left.size);
-    stage->left = (struct span){data, stage->left.size + size};
-    return size > 0;
+    if (stage == &input->decoding)
+        return read_stage(input, &input->unpacking, out, capacity);
+    return read_file(input, out, capacity);
 }
 
-/* Pulls the first bytes, which a pipe may give one by one. False if there are none yet. */
-static bool sniff(struct input *input, struct stage *stage, stage_source *source)
+/* Pulls more behind what is left, up to `limit` bytes in all. */
+static bool pull(struct input *input, struct stage *stage, size_t limit)
 {
-    const size_t longest_magic = 4;
+    size_t kept = stage->left.size;
 
     if (!stage->data)
         stage->data = must(malloc(STAGE_SIZE));
-    while (stage->left.size < longest_magic && pull(input, stage, source, SNIFF_SIZE))
+    if (kept)
+        memmove(stage->data, stage->left.data, kept);
+    size_t size = read_source(input, stage, stage->data + kept, limit - kept);
+    stage->left = (struct span){stage->data, kept + size};
+    return size > 0;
+}
+
+/* Pulls the first bytes, which a pipe may give one by one. A growing file may have none yet. */
+static void sniff(struct input *input, struct stage *stage)
+{
+    const size_t longest_magic = 4;
+
+    while (stage->left.size < longest_magic && pull(input, stage, SNIFF_SIZE))
         ;
-    stage->sniffed = stage->left.size > 0;
-    return stage->sniffed;
+    stage->is_sniffed = stage->left.size > 0;
+
+    const char *fault = stage == &input->decoding
+                            ? converter_open_decoder(stage->left, &stage->converter)
+                            : converter_open_unpacker(stage->left, &stage->converter);
+    stage->has_failed = fault != NULL;
+    if (fault)
+        input->error = fault;
 }
 
 /* For a stage with nothing to do: gives what it sniffed, then steps aside. */
-static size_t pass(struct input *input, struct stage *stage, stage_source *source, char *out,
-                   size_t capacity)
+static size_t pass(struct input *input, struct stage *stage, char *out, size_t capacity)
 {
     struct span given = span_first(stage->left, capacity);
 
-    if (given.size)
-        memcpy(out, given.data, given.size);
+    if (!given.size)
+        return read_source(input, stage, out, capacity);
+    memcpy(out, given.data, given.size);
     stage->left = span_skip(stage->left, given.size);
     if (!stage->left.size) {
         free(stage->data);
         stage->data = NULL;
     }
-    return given.size ? given.size : source(input, out, capacity);
+    return given.size;
 }
 
 /* The compressed data has run out, and there is no other reason for that. */
-static bool is_cut_short(const struct input *input)
+static bool is_cut_short(const struct input *input, const struct stage *stage)
 {
-    if (input->error || input->growing)
+    if (input->error || input->options.growing)
         return false;
     if (input->file.lost || input_met_limit(input))
         return false;
-    return !unpack_is_whole(input->unpack);
+    return !converter_is_whole(stage->converter);
 }
 
-static size_t read_unpacked(struct input *input, char *out, size_t capacity)
+static size_t read_stage(struct input *input, struct stage *stage, char *out, size_t capacity)
 {
-    struct stage *stage = &input->packed;
+    if (!stage->is_sniffed)
+        sniff(input, stage);
+    if (!stage->is_sniffed || stage->has_failed)
+        return 0;
+    if (!stage->converter)
+        return pass(input, stage, out, capacity);
 
-    if (!stage->sniffed) {
-        if (!sniff(input, stage, read_file))
-            return 0;
-        if (!input->error)
-            input->error = unpack_open(stage->left, &input->unpack);
-    }
-    if (!input->unpack)
-        return input->error ? 0 : pass(input, stage, read_file, out, capacity);
-    while (!input->error && input->text_bytes < (input->limit ? input->limit : INT64_MAX)) {
+    while (input->text_bytes < input->options.limit) {
+        size_t unused = stage->left.size;
         size_t size = capacity;
+        const char *fault = converter_run(stage->converter, &stage->left, out, &size);
 
-        input->error = unpack_some(input->unpack, &stage->left, out, &size);
         input->text_bytes += (int64_t)size;
-        if (input->limits_unpacking &&
+        if (input->options.limits_unpacking &&
             input->text_bytes > LARGEST_PACKING_RATIO * input->file_bytes)
-            input->error = "it unpacks to more than 1,000 times its size";
-        if (size)
+            fault = "it unpacks to more than 1,000 times its size";
+        stage->has_failed = fault != NULL;
+        if (fault)
+            input->error = fault;
+        if (fault || size)
             return size;
-        if (!input->error && !stage->left.size && !pull(input, stage, read_file, STAGE_SIZE)) {
-            if (is_cut_short(input))
-                input->error = "the compressed data is cut short";
+        if (stage->left.size == unused && !pull(input, stage, STAGE_SIZE))
             break;
-        }
     }
+    if (is_cut_short(input, stage))
+        input->error = "the compressed data is cut short";
     return 0;
-}
-
-/* iconv reads the order of the bytes from the mark. */
-static void choose_encoding(struct input *input, struct span start)
-{
-    if (!span_starts_with(start, SPAN("\xff\xfe")) && !span_starts_with(start, SPAN("\xfe\xff")))
-        return;
-    input->decoder = iconv_open("UTF-8", "UTF-16");
-    input->is_utf16 = (intptr_t)input->decoder != -1;
-    if (!input->is_utf16)
-        input->error = "it is UTF-16, which this system's iconv cannot convert";
-}
-
-/* Leaves half a character in the stage, for the next call. */
-static size_t decode(struct input *input, char *out, size_t capacity)
-{
-    struct stage *stage = &input->wide;
-    char *wide = stage->data + (stage->left.data - stage->data);
-    size_t room = capacity;
-
-    if (iconv(input->decoder, &wide, &stage->left.size, &out, &room) == (size_t)-1 &&
-        errno == EILSEQ)
-        input->error = "its UTF-16 is damaged";
-    stage->left.data = wide;
-    return capacity - room;
 }
 
 size_t input_read(struct input *input, char *out, size_t capacity)
 {
-    struct stage *stage = &input->wide;
-
-    if (!stage->sniffed) {
-        if (!sniff(input, stage, read_unpacked))
-            return 0;
-        choose_encoding(input, stage->left);
-    }
-    if (!input->is_utf16)
-        return pass(input, stage, read_unpacked, out, capacity);
-
-    size_t size = decode(input, out, capacity);
-    while (!size && pull(input, stage, read_unpacked, STAGE_SIZE))
-        size = decode(input, out, capacity);
-    return size;
+    return read_stage(input, &input->decoding, out, capacity);
 }
 
-struct input *input_open(const char *path, const struct reader_options *options)
+bool input_open(struct input *input, const char *path, const struct reader_options *options)
 {
-    struct input *input = must(calloc(1, sizeof *input));
-
-    if (!file_open(&input->file, path, options)) {
-        int cause = errno;
-
-        input_close(input);
-        errno = cause;
-        return NULL;
-    }
-    input->growing = options->growing;
-    input->limits_unpacking = options->limits_unpacking;
-    input->limit = options->limit;
-    input->packed.sniffed = input->wide.sniffed = options->offset > 0;
-    return input;
+    *input = (struct input){.options = *options};
+    if (!options->limit)
+        input->options.limit = INT64_MAX;
+    input->unpacking.is_sniffed = input->decoding.is_sniffed = options->offset > 0;
+    return file_open(&input->file, path, options);
 }
 
 void input_close(struct input *input)
 {
     file_close(&input->file);
-    unpack_close(input->unpack);
-    if (input->is_utf16)
-        iconv_close(input->decoder);
-    free(input->packed.data);
-    free(input->wide.data);
-    free(input);
-}
-
-const char *input_error(const struct input *input)
-{
-    return input->error;
-}
-
-struct file *input_file(struct input *input)
-{
-    return &input->file;
+    converter_close(input->unpacking.converter);
+    converter_close(input->decoding.converter);
+    free(input->unpacking.data);
+    free(input->decoding.data);
 }

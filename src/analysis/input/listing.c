@@ -11,6 +11,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -32,7 +34,7 @@ struct target_file *target_add(struct target *target, const char *path, const st
     target->files = must(array_grow(target->files, target->count, sizeof *target->files));
 
     struct target_file *file = &target->files[target->count++];
-    file->path = must(strdup(path));
+    file->path = arena_string(&target->arena, path);
 
     const char *last = path_last_name(file->path);
     file->ours = log_name_parse(span_of(last), &file->name);
@@ -40,6 +42,16 @@ struct target_file *target_add(struct target *target, const char *path, const st
     file->status = *status;
     file->job = -1;
     return file;
+}
+
+bool target_fail(struct target *target, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    target->problem = arena_vprintf(&target->arena, format, arguments);
+    va_end(arguments);
+    return false;
 }
 
 static bool is_wanted(const char *text, const struct wanted *wanted)
@@ -76,7 +88,7 @@ static bool add_folder(struct target *target, const char *folder, const struct w
 {
     const char *slash = span_ends_with(span_of(folder), SPAN("/")) ? "" : "/";
     DIR *entries = opendir(folder);
-    struct buffer path = {0};
+    char path[PATH_MAX + NAME_MAX + 2];
     struct stat status;
 
     if (!entries)
@@ -85,12 +97,10 @@ static bool add_folder(struct target *target, const char *folder, const struct w
         if (!is_wanted(entry->d_name, wanted) ||
             !stat_regular_file(entries, entry->d_name, &status))
             continue;
-        buffer_clear(&path);
-        buffer_printf(&path, "%s%s%s", folder, slash, entry->d_name);
-        target_add(target, buffer_text(&path), &status)->origin = TARGET_FOLDER;
+        snprintf(path, sizeof path, "%s%s%s", folder, slash, entry->d_name);
+        target_add(target, path, &status)->origin = TARGET_FOLDER;
     }
     closedir(entries);
-    buffer_free(&path);
     return true;
 }
 
@@ -104,42 +114,53 @@ static int count_closed_folder(const char *path, int number)
     return 0;
 }
 
+struct list find_paths(struct arena *arena, const char *pattern, int flags)
+{
+    struct list paths = {0};
+    glob_t found = {0};
+
+    if (glob(pattern, flags, count_closed_folder, &found) == GLOB_NOSPACE)
+        must(NULL);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        list_add(arena, &paths, arena_string(arena, found.gl_pathv[i]));
+    globfree(&found);
+    return paths;
+}
+
 /* Of the folders that a wildcard stands for, some are other users' and closed to us. */
 static bool add_folders(struct target *target, const char *pattern, const struct wanted *wanted)
 {
-    glob_t folders = {0};
+    size_t closed_before = folders_closed_to_glob;
+    struct list folders = find_paths(&target->arena, pattern, GLOB_ONLYDIR);
 
-    folders_closed_to_glob = 0;
-    if (glob(pattern, GLOB_ONLYDIR, count_closed_folder, &folders) == GLOB_NOSPACE)
-        must(NULL);
-    target->closed_folders += folders_closed_to_glob;
-    for (size_t i = 0; i < folders.gl_pathc; i++) {
-        if (add_folder(target, folders.gl_pathv[i], wanted))
+    target->closed_folders += folders_closed_to_glob - closed_before;
+    FOR_EACH (const char, folder, folders) {
+        if (add_folder(target, folder, wanted))
             continue;
         if (glob_pattern_p(pattern, true))
             target->closed_folders += errno == EACCES;
         else if (errno != ENOENT)
-            buffer_printf(&target->problem, "%s: %s", folders.gl_pathv[i], strerror(errno));
+            return target_fail(target, "%s: %s", folder, strerror(errno));
     }
-    globfree(&folders);
-    return !target->problem.size;
+    return true;
 }
 
-void target_escape_for_glob(const char *text, struct buffer *out)
+const char *escape_for_glob(struct arena *arena, const char *text)
 {
+    struct buffer pattern = {0};
+
     for (; *text; text++)
-        buffer_printf(out, "%s%c", strchr("*?[\\", *text) ? "\\" : "", *text);
+        buffer_printf(&pattern, "%s%c", strchr("*?[\\", *text) ? "\\" : "", *text);
+    return arena_take(arena, &pattern);
 }
 
-void target_dir_pattern(const char *dir, struct buffer *out)
+const char *out_dir_pattern(struct arena *arena, const char *dir)
 {
     static const struct placeholder anything[] = {{'h', "*"}, {'j', "*"}, {'s', "*"}, {'u', "*"}};
-    struct buffer escaped = {0};
+    struct buffer pattern = {0};
 
-    target_escape_for_glob(dir, &escaped);
-    path_expand(buffer_span(&escaped), anything, COUNT_OF(anything), out);
-    out->failed |= escaped.failed;
-    buffer_free(&escaped);
+    path_expand(span_of(escape_for_glob(arena, dir)), anything, COUNT_OF(anything), &pattern);
+    return arena_take(arena, &pattern);
 }
 
 static int compare_ours(const void *left_item, const void *right_item)
@@ -172,12 +193,7 @@ bool list_jobs(struct target *target, const char *dir, int64_t first_job, int64_
 {
     const struct wanted wanted = {.first_job = first_job, .last_job = last_job, .step = step};
     const size_t first = target->count;
-    struct buffer pattern = {0};
-
-    target_dir_pattern(dir, &pattern);
-
-    bool added = add_folders(target, buffer_text(&pattern), &wanted);
-    buffer_free(&pattern);
+    bool added = add_folders(target, out_dir_pattern(&target->arena, dir), &wanted);
     sort_from(target, first, compare_ours);
     return added;
 }
@@ -191,25 +207,19 @@ bool target_list(struct target *target, const char *dir)
 bool list_directory(struct target *target, const char *path)
 {
     const size_t first = target->count;
-    struct buffer pattern = {0};
+    const char *pattern = escape_for_glob(&target->arena, path);
 
-    if (!add_folder(target, path, &all_of_ours)) {
-        buffer_printf(&target->problem, "%s: %s", path, strerror(errno));
-        return false;
-    }
-    target_escape_for_glob(path, &pattern);
+    if (!add_folder(target, path, &all_of_ours))
+        return target_fail(target, "%s: %s", path, strerror(errno));
     for (int depth = 0; target->count == first && depth < DEEPEST_SEARCH; depth++) {
-        buffer_append(&pattern, SPAN("/*"));
-        add_folders(target, buffer_text(&pattern), &all_of_ours);
+        pattern = arena_printf(&target->arena, "%s/*", pattern);
+        add_folders(target, pattern, &all_of_ours);
     }
-    buffer_free(&pattern);
     if (target->count == first) {
         add_folder(target, path, &(struct wanted){.any_name = true});
         sort_from(target, first, compare_paths);
     }
-    if (target->count == first)
-        buffer_printf(&target->problem, "%s holds no files", path);
-    return target->count > first;
+    return target->count > first || target_fail(target, "%s holds no files", path);
 }
 
 /* The same file named twice, or its compressed copy beside it. */
@@ -239,31 +249,23 @@ void put_in_order(struct target *target)
     if (others)
         qsort(files, others, sizeof *files, compare_ours);
     for (size_t i = 0; i < target->count; i++)
-        if (kept && repeats(&files[i], &files[kept - 1]))
-            free(files[i].path);
-        else
+        if (!kept || !repeats(&files[i], &files[kept - 1]))
             files[kept++] = files[i];
     target->count = kept;
 }
 
 bool target_list_log(struct target *target, const struct target_file *file)
 {
-    struct buffer folder = {0};
+    const char *folder = arena_text(&target->arena, span_between(file->path, file->label));
+    bool added = add_folder(target, folder[0] ? folder : ".", &(struct wanted){.log = &file->name});
 
-    buffer_append(&folder, span_between(file->path, file->label));
-
-    bool added = add_folder(target, folder.size ? buffer_text(&folder) : ".",
-                            &(struct wanted){.log = &file->name});
-    buffer_free(&folder);
     put_in_order(target);
     return added;
 }
 
 void target_free(struct target *target)
 {
-    for (size_t i = 0; i < target->count; i++)
-        free(target->files[i].path);
     free(target->files);
-    buffer_free(&target->problem);
+    arena_free(&target->arena);
     *target = (struct target){0};
 }

@@ -8,6 +8,9 @@
 bool list_jobs(struct target *target, const char *dir, int64_t first_job, int64_t last_job,
                int64_t step);
 bool list_directory(struct target *target, const char *path);
+/* Sets the target's problem, and returns false. */
+bool target_fail(struct target *target, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 /* Puts our files first, in order and each once. */
 void put_in_order(struct target *target);
 

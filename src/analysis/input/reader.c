@@ -4,7 +4,7 @@
  *   target.c   which files a command's arguments name
  *   jobs.c     which of them are one job's
  *   file.c     a file's bytes, with or without a descriptor held
- *   input.c    its text, through unpack.c (gzip, zstd) and iconv
+ *   input.c    its text, through converter.c (gzip, zstd, UTF-16)
  *   reader.c   lines and records, in place in one buffer
  *   pattern.c  regular expressions
  *   prefix.c   what launchers put before a line
@@ -17,6 +17,7 @@
 #include "nccld/output.h"
 #include "nccld/record.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -30,8 +31,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
-    struct input *input;
-    bool growing;
+    struct input input;
 
     char *data;
     size_t capacity;
@@ -39,10 +39,9 @@ struct reader {
     size_t end;
     size_t scanned; /* So many bytes from `begin` are known to hold no line end. */
     bool has_cr, has_nul;
-    bool pasted; /* The buffer may hold a no-break space, as text from a web page does. */
-    bool drops_colours, has_colours;
-    bool mid_line;   /* `begin` follows a lone CR, or a piece of an overlong line. */
-    uint64_t number; /* Of the line at `begin`. */
+    bool needs_repair; /* The buffer may hold a colour code, or a web page's no-break space. */
+    bool mid_line;     /* `begin` follows a lone CR, or a piece of an overlong line. */
+    uint64_t number;   /* Of the line at `begin`. */
 
     struct span unread_from; /* The fields of a `from` that nobody has asked about. */
     struct reader_origin origin;
@@ -53,18 +52,18 @@ static const struct reader_origin unknown_origin = {-1, -1, -1};
 struct reader *reader_open(const char *path, const struct reader_options *options)
 {
     struct reader_options chosen = options ? *options : (struct reader_options){0};
-    struct input *input = input_open(path, &chosen);
-
-    if (!input)
-        return NULL;
-
     struct reader *reader = must(calloc(1, sizeof *reader));
-    reader->input = input;
+
+    if (!input_open(&reader->input, path, &chosen)) {
+        int cause = errno;
+
+        reader_close(reader);
+        errno = cause;
+        return NULL;
+    }
     reader->capacity =
         chosen.buffer_size ? chosen.buffer_size + INPUT_LEAST_READ : USUAL_BUFFER_SIZE;
     reader->data = must(malloc(reader->capacity));
-    reader->growing = chosen.growing;
-    reader->drops_colours = chosen.drops_colours;
     reader->number = 1;
     reader->origin = unknown_origin;
     return reader;
@@ -79,18 +78,22 @@ void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
-    input_close(reader->input);
+    input_close(&reader->input);
 
     free(reader->data);
     free(reader);
+}
+
+static bool may_need_repair(const char *text, size_t size)
+{
+    return memchr(text, NO_BREAK_SPACE[1], size) || memchr(text, ESCAPE, size);
 }
 
 static void look_for_odd_bytes(struct reader *reader, size_t from)
 {
     reader->has_cr = memchr(reader->data + from, '\r', reader->end - from) != NULL;
     reader->has_nul = memchr(reader->data + from, '\0', reader->end - from) != NULL;
-    reader->pasted = memchr(reader->data, NO_BREAK_SPACE[1], reader->end) != NULL;
-    reader->has_colours = reader->drops_colours && memchr(reader->data, ESCAPE, reader->end);
+    reader->needs_repair = may_need_repair(reader->data, reader->end);
 }
 
 /* Reads more behind the unfinished line, which holds no CR or NUL. */
@@ -108,7 +111,7 @@ static bool refill(struct reader *reader)
         reader->data = must(realloc(reader->data, reader->capacity));
     }
 
-    size_t size = input_read(reader->input, reader->data + kept, reader->capacity - kept);
+    size_t size = input_read(&reader->input, reader->data + kept, reader->capacity - kept);
     reader->end += size;
     look_for_odd_bytes(reader, kept);
     return size > 0;
@@ -140,21 +143,6 @@ static const char *find_line_end(const struct reader *reader, const char *from, 
     return NULL;
 }
 
-/* Returns the new size. */
-static size_t restore_spaces(char *text, size_t size)
-{
-    size_t kept = 0;
-
-    for (size_t i = 0; i < size; i++, kept++) {
-        text[kept] = text[i];
-        if (text[i] == NO_BREAK_SPACE[0] && i + 1 < size && text[i + 1] == NO_BREAK_SPACE[1]) {
-            text[kept] = ' ';
-            i++;
-        }
-    }
-    return kept;
-}
-
 /* The size of the code that sets a colour or moves a progress bar's cursor here, or 0. */
 static size_t measure_colour(struct span text)
 {
@@ -167,19 +155,22 @@ static size_t measure_colour(struct span text)
     return size < text.size && strchr("mKA", text.data[size]) ? size + 1 : 0;
 }
 
-/* Returns the new size. */
-static size_t drop_colours(char *text, size_t size)
+/* Drops colours and makes spaces plain. Returns the new size. */
+static size_t repair(char *text, size_t size)
 {
-    const char *first = memchr(text, ESCAPE, size);
-    size_t kept = first ? (size_t)(first - text) : size;
+    size_t kept = 0;
 
-    for (size_t i = kept; i < size;) {
-        size_t colour = measure_colour((struct span){text + i, size - i});
+    for (struct span rest = {text, size}; rest.size;) {
+        size_t colour = measure_colour(rest);
 
-        if (colour)
-            i += colour;
-        else
-            text[kept++] = text[i++];
+        if (colour) {
+            rest = span_skip(rest, colour);
+        } else if (span_take_prefix(&rest, SPAN(NO_BREAK_SPACE))) {
+            text[kept++] = ' ';
+        } else {
+            text[kept++] = rest.data[0];
+            rest = span_skip(rest, 1);
+        }
     }
     return kept;
 }
@@ -204,15 +195,13 @@ static bool take_line(struct reader *reader, struct reader_entry *entry)
             continue;
         if (!size || reader_lost_file(reader))
             return false;
-        if (reader->growing && !reader_error(reader))
+        if (reader->input.options.growing && !reader_error(reader))
             return false;
         break;
     }
     entry->text = (struct span){reader->data + reader->begin, size};
-    if (reader->pasted)
-        entry->text.size = restore_spaces(reader->data + reader->begin, size);
-    if (reader->has_colours)
-        entry->text.size = drop_colours(reader->data + reader->begin, entry->text.size);
+    if (reader->needs_repair && may_need_repair(entry->text.data, size))
+        entry->text.size = repair(reader->data + reader->begin, size);
     entry->number = reader->number;
     entry->cut = found ? *found == '\0' : size < READER_LINE_LIMIT;
     reader->begin += size + (found != NULL);
@@ -235,7 +224,7 @@ static bool take_plain_line(struct reader *reader, struct reader_entry *entry)
 {
     const char *begin = reader->data + reader->begin;
 
-    if (reader->has_cr || reader->has_nul || reader->pasted || reader->has_colours)
+    if (reader->has_cr || reader->has_nul || reader->needs_repair)
         return false;
     if (reader->mid_line || reader->scanned)
         return false;
@@ -294,29 +283,29 @@ bool reader_next(struct reader *reader, struct reader_entry *entry)
 
 const char *reader_error(const struct reader *reader)
 {
-    return input_error(reader->input);
+    return reader->input.error;
 }
 
 bool reader_met_limit(const struct reader *reader)
 {
-    return input_met_limit(reader->input);
+    return input_met_limit(&reader->input);
 }
 
 bool reader_lost_file(const struct reader *reader)
 {
-    return input_file(reader->input)->lost;
+    return reader->input.file.lost;
 }
 
 int64_t reader_owner(const struct reader *reader)
 {
-    return input_file(reader->input)->owner;
+    return reader->input.file.owner;
 }
 
 bool reader_find_file(struct reader *reader, const char *path)
 {
-    bool found = file_find(input_file(reader->input), path);
+    bool found = file_find(&reader->input.file, path);
 
-    reader->growing &= !found;
+    reader->input.options.growing &= !found;
     return found;
 }
 

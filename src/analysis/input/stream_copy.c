@@ -38,8 +38,7 @@ static bool copy_if_stream(struct arena *arena, struct target_file *file)
     if (!is_whole)
         complain("cannot copy %s to a temporary file: %s", file->label, strerror(errno));
     fd_close(&from);
-    file->path = arena_alloc(arena, FD_LINK_SIZE);
-    fd_link(fileno(copy), file->path);
+    file->path = arena_string(arena, FD_LINK(fileno(copy)));
     return is_whole;
 }
 

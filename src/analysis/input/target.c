@@ -60,13 +60,11 @@ struct span target_read_step_record(const struct target_file *file)
 
 static void drop(struct target_file *files, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        free(files[i].path);
+    for (size_t i = 0; i < count; i++)
         files[i].path = NULL;
-    }
 }
 
-static void remove_dropped(struct target *target)
+void target_remove_dropped(struct target *target)
 {
     size_t kept = 0;
 
@@ -142,7 +140,7 @@ static void keep_members(struct target *target, size_t first, const struct targe
         if (is_anothers || !are_members(files, count, job))
             drop(files, count);
     }
-    remove_dropped(target);
+    target_remove_dropped(target);
 }
 
 /* Other jobs' logs are opened only if the id may be an array's or a heterogeneous job's. */
@@ -179,9 +177,8 @@ static bool accept_job(struct target *target, size_t first, const char *word)
         return true;
 
     const struct passwd *owner = getpwuid(files->status.st_uid);
-    buffer_printf(&target->problem, "the logs of job %s are %s's, and you may not read them", word,
-                  owner ? owner->pw_name : "another user");
-    return false;
+    return target_fail(target, "the logs of job %s are %s's, and you may not read them", word,
+                       owner ? owner->pw_name : "another user");
 }
 
 /* False, with errno, if there is no such file. */
@@ -199,7 +196,6 @@ bool target_add_word(struct target *target, const char *word, const char *dir)
     bool is_job = target_parse_job(span_of(word), &job);
 
     target->missing_job = NULL;
-    buffer_clear(&target->problem);
     if (is_job && !add_job(target, &job, dir))
         return false;
     /* Other users' folders are no loss to one who asks for a job. */
@@ -213,15 +209,13 @@ bool target_add_word(struct target *target, const char *word, const char *dir)
         return true;
     }
     if (is_job) {
-        buffer_printf(&target->problem, "no logs of job %s in %s", word, dir);
         target->missing_job = word;
-        return false;
+        return target_fail(target, "no logs of job %s in %s", word, dir);
     }
-    buffer_printf(&target->problem, "%s: %s", word, strerror(errno));
-    if (word[0] >= '0' && word[0] <= '9' && !strchr(word, '/'))
-        buffer_append(&target->problem,
-                      SPAN("; nor is it a job such as 42, 42.0, 42.batch, 42_7 or 42+1"));
-    return false;
+    bool is_like_job = word[0] >= '0' && word[0] <= '9' && !strchr(word, '/');
+    return target_fail(target, "%s: %s%s", word, strerror(errno),
+                       is_like_job ? "; nor is it a job such as 42, 42.0, 42.batch, 42_7 or 42+1"
+                                   : "");
 }
 
 void target_drop_closed(struct target *target)
@@ -235,7 +229,7 @@ void target_drop_closed(struct target *target)
             target->closed_jobs++;
         }
     }
-    remove_dropped(target);
+    target_remove_dropped(target);
 }
 
 void target_drop_older(struct target *target, int64_t since_ms)
@@ -250,22 +244,13 @@ void target_drop_older(struct target *target, int64_t since_ms)
         if (target_newest(files, count)->status.st_mtime < since_ms / 1000)
             drop(files, count);
     }
-    remove_dropped(target);
+    target_remove_dropped(target);
 }
 
 void target_settle(struct target *target)
 {
     put_in_order(target);
     target_drop_closed(target);
-}
-
-bool target_resolve(struct target *target, char *const words[], size_t count, const char *dir)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!target_add_word(target, words[i], dir))
-            return false;
-    target_settle(target);
-    return true;
 }
 
 size_t target_count_alike(const struct target *target, size_t first, target_likeness *are_alike)

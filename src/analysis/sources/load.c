@@ -22,7 +22,6 @@ static bool read_piece(struct scan *scan, int64_t offset, int64_t limit)
     const char *path = scan->source->path;
     const struct reader_options options = {.offset = offset,
                                            .limit = limit,
-                                           .drops_colours = true,
                                            .listed = &scan->source->status,
                                            .limits_unpacking = scan->source->limits_unpacking};
 

@@ -3,6 +3,7 @@
 
 #include "nccld/fd.h"
 #include "nccld/shared_folder.h"
+#include "nccld/target.h"
 
 #include <glob.h>
 #include <grp.h>
@@ -75,15 +76,12 @@ static void check_place(struct checks *checks, const char *path, const struct st
 static const char *find_file_with(struct arena *arena, const char *patterns, const char *first,
                                   const char *second)
 {
-    const char *found = NULL;
-    glob_t files = {0};
+    struct list paths = find_paths(arena, patterns, GLOB_BRACE);
 
-    glob(patterns, GLOB_BRACE, NULL, &files);
-    for (size_t i = 0; i < files.gl_pathc && !found; i++)
-        if (file_has_line_with(files.gl_pathv[i], first, second))
-            found = arena_string(arena, files.gl_pathv[i]);
-    globfree(&files);
-    return found;
+    FOR_EACH (const char, path, paths)
+        if (file_has_line_with(path, first, second))
+            return path;
+    return NULL;
 }
 
 static void check_cleaning(struct checks *checks, const char *path)

@@ -3,10 +3,10 @@
 
 #include "analysis/sources/slurm/commands.h"
 #include "elf.h"
+#include "nccld/target.h"
 
 #include <elf.h>
 #include <errno.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,17 +21,14 @@ static const char usual_dirs[] = "/usr/lib/*/slurm-wlm:/usr/lib/*/slurm:/usr/lib
 /* The first file of this name in `dirs`, which are glob patterns between colons; or NULL. */
 static const char *locate(struct arena *arena, const char *name, const char *dirs)
 {
-    const char *found = NULL;
+    struct list paths = {0};
 
-    for (struct span rest = span_of(dirs); rest.size && !found;) {
+    for (struct span rest = span_of(dirs); rest.size && !paths.count;) {
         struct span dir = span_take_until(&rest, ':');
-        glob_t matches = {0};
 
-        if (glob(arena_printf(arena, "%.*s/%s", SPAN_ARGS(dir), name), 0, NULL, &matches) == 0)
-            found = arena_string(arena, matches.gl_pathv[0]);
-        globfree(&matches);
+        paths = find_paths(arena, arena_printf(arena, "%.*s/%s", SPAN_ARGS(dir), name), 0);
     }
-    return found;
+    return list_first(&paths);
 }
 
 /* PluginDir's default is compiled into Slurm, so it is recognised by a plugin of Slurm's own. */

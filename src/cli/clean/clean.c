@@ -125,27 +125,22 @@ static bool is_removable_log(struct clean *clean, int folder, struct target_file
 /* Drops the files that are not ours to remove. */
 static void vet(struct clean *clean, struct target *target)
 {
-    struct buffer refused = {0};
-    size_t kept = 0;
+    struct span refused = SPAN("");
 
     for (size_t i = 0; i < target->count; i++) {
         struct target_file *file = &target->files[i];
         struct span path = span_between(file->path, file->label);
         int folder = open_folder(file);
 
-        if (folder < 0 && !span_equals(path, buffer_span(&refused))) {
+        if (folder < 0 && !span_equals(path, refused)) {
             complain("passing over files in %.*s: %s", SPAN_ARGS(path), error_text(errno));
-            buffer_clear(&refused);
-            buffer_append(&refused, path);
+            refused = path;
         }
-        if (folder >= 0 && is_removable_log(clean, folder, file))
-            target->files[kept++] = *file;
-        else
-            free(file->path);
+        if (folder < 0 || !is_removable_log(clean, folder, file))
+            file->path = NULL;
         fd_close(&folder);
     }
-    target->count = kept;
-    buffer_free(&refused);
+    target_remove_dropped(target);
 }
 
 /* A user can date a file in the future, but cannot set its ctime. */
@@ -318,7 +313,7 @@ static int run(const struct command *command, int argc, char **argv)
     site_load(&site);
     clean.failed = !target_list(&target, dir);
     if (clean.failed) {
-        complain("%s", buffer_text(&target.problem));
+        complain("%s", target.problem);
     } else {
         if (!target.count)
             logs_point_below(dir);

@@ -3,6 +3,7 @@
 
 #include "analysis/sources/slurm/commands.h"
 #include "nccld/fd.h"
+#include "nccld/reader.h"
 #include "nccld/record.h"
 
 #include <dirent.h>
@@ -21,23 +22,19 @@ static bool is_locked(int parent, const char *name)
     return locked;
 }
 
-bool spool_is_held(const struct witnesses *witnesses, uid_t owner, const struct log_name *name)
+bool spool_is_held(struct witnesses *witnesses, uid_t owner, const struct log_name *name)
 {
-    struct buffer path = {0};
-    struct buffer ending = {0};
+    struct arena *arena = &witnesses->queue.arena;
+    /* The spool has Slurm's name for the node, which need not be the host's. */
+    const char *ending =
+        arena_printf(arena, ".%" PRIu32 ".%s", name->job, LOG_STEP_TEXT(name->step));
+    DIR *spools = folder_list(
+        AT_FDCWD, arena_printf(arena, "%s/%u", witnesses->site->settings.spool_dir, owner));
     bool held = false;
 
-    /* The spool has Slurm's name for the node, which need not be the host's. */
-    buffer_printf(&path, "%s/%u", witnesses->site->settings.spool_dir, owner);
-    buffer_printf(&ending, ".%" PRIu32 ".%s", name->job, LOG_STEP_TEXT(name->step));
-
-    DIR *spools = folder_list(AT_FDCWD, buffer_text(&path));
     for (const char *spool; !held && (spool = folder_next(spools));)
-        held =
-            span_ends_with(span_of(spool), buffer_span(&ending)) && is_locked(dirfd(spools), spool);
+        held = span_ends_with(span_of(spool), span_of(ending)) && is_locked(dirfd(spools), spool);
     folder_close(spools);
-    buffer_free(&path);
-    buffer_free(&ending);
     return held;
 }
 
@@ -50,23 +47,9 @@ static bool begins_with_header(int fd)
            span_equals((struct span){start, sizeof start}, span_of(header));
 }
 
-static bool ends_with_end_record(int fd)
-{
-    char tail[2 * RECORD_LIMIT];
-    off_t size = lseek(fd, 0, SEEK_END);
-    ssize_t got =
-        pread(fd, tail, sizeof tail, size > (off_t)sizeof tail ? size - (off_t)sizeof tail : 0);
-    struct span rest = span_trim((struct span){tail, got > 0 ? (size_t)got : 0});
-    struct span line = rest;
-
-    while (rest.size)
-        line = span_take_until(&rest, '\n');
-    return span_starts_with(line, SPAN(RECORD_MARK " end "));
-}
-
 enum liveness judge_log(struct witnesses *witnesses, const struct log_name *name, int fd)
 {
-    if (fd >= 0 && ends_with_end_record(fd))
+    if (reader_is_ended_log(fd))
         return LIVENESS_FINISHED;
     if (!witnesses->asked_slurm) {
         slurm_wait_longer();

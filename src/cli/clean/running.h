@@ -23,7 +23,7 @@ struct witnesses {
 };
 
 /* Whether the plugin holds that step's spool on this node. */
-bool spool_is_held(const struct witnesses *witnesses, uid_t owner, const struct log_name *name);
+bool spool_is_held(struct witnesses *witnesses, uid_t owner, const struct log_name *name);
 /* By the live file of one node's log, which is `fd`, or -1 if it cannot be read. */
 enum liveness judge_log(struct witnesses *witnesses, const struct log_name *name, int fd);
 

@@ -52,15 +52,13 @@ static void append_encoded(struct span text, struct buffer *out)
 
 void gather_script(const char *dir, const struct list *jobs, int64_t step, struct buffer *out)
 {
-    struct buffer pattern = {0};
-
-    target_dir_pattern(dir, &pattern);
+    struct arena arena = {0};
     /*
      * srun and kubectl run `sh -c ARGUMENT`. ssh joins the words for the login shell, which then
      * sees `sh -c :` and, as a second command, the rest. Either way sh gets the script, once.
      */
     buffer_append(out, SPAN(": ; exec sh -c 'd=$(printf \""));
-    append_encoded(buffer_span(&pattern), out);
+    append_encoded(span_of(out_dir_pattern(&arena, dir)), out);
     buffer_append(out, SPAN("/\"); t="));
     if (step >= 0)
         buffer_printf(out, "%s.", LOG_STEP_TEXT(step));
@@ -68,5 +66,5 @@ void gather_script(const char *dir, const struct list *jobs, int64_t step, struc
     FOR_EACH (const char, job, *jobs)
         buffer_printf(out, " %s", job);
     buffer_append(out, SPAN("; do send_job $j; done; echo " GATHER_END "'"));
-    buffer_free(&pattern);
+    arena_free(&arena);
 }

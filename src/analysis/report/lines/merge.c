@@ -15,25 +15,6 @@
 #define SMALLEST_BUFFER 4096
 #define LARGEST_BUFFER (128 * 1024)
 
-/* A log's own colours are dropped, where any other escape would be shown as \x1b. */
-static void print_uncoloured(struct span text)
-{
-    for (const char *escape; (escape = memchr(text.data, '\x1b', text.size));) {
-        struct span rest = span_from(text, escape + 1);
-        struct span after = rest;
-        uint64_t code;
-
-        if (span_take_prefix(&after, SPAN("[")))
-            while (span_take_number(&after, &code) && span_take_prefix(&after, SPAN(";")))
-                ;
-
-        bool is_colour = after.size < rest.size && span_take_prefix(&after, SPAN("m"));
-        print_text(span_between(text.data, is_colour ? escape : rest.data));
-        text = is_colour ? after : rest;
-    }
-    print_text(text);
-}
-
 static void print_item(const struct show *show, const struct show_item *item)
 {
     const char *tint = "";
@@ -52,7 +33,7 @@ static void print_item(const struct show *show, const struct show_item *item)
             printf("%s%s%s       ", colour(COLOUR_DIM), time, colour(COLOUR_RESET));
     }
     fputs(tint, stdout);
-    print_uncoloured(item->text);
+    print_text(item->text);
     puts(tint[0] ? colour(COLOUR_RESET) : "");
 }
 

@@ -275,24 +275,20 @@ static void add_recorded_outputs(struct search *search, const struct job_state *
 /* Before 24.05, sacct knows only the job's folder. Most people put the id in the output's name. */
 static void add_outputs_by_name(struct search *search, const char *work_dir)
 {
-    struct buffer pattern = {0};
-    glob_t found = {0};
+    const char *names = "{,[Ll]og*/,[Oo]ut*/,[Ss]lurm*/}*[0-9]*.{out,err,log}";
+    struct arena *arena = &search->job->arena;
+    struct log_name log;
 
+    if (!answers(arena_printf(arena, "%s/.", work_dir)))
+        return;
     search->is_guessing = true;
     search->tells_why_not = false;
-    target_escape_for_glob(work_dir, &pattern);
-    buffer_append(&pattern, SPAN("/{,[Ll]og*/,[Oo]ut*/,[Ss]lurm*/}*[0-9]*.{out,err,log}"));
-    if (answers(arena_printf(&search->job->arena, "%s/.", work_dir)))
-        glob(buffer_text(&pattern), GLOB_BRACE, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        struct log_name log;
 
-        if (is_named_for(search->job, found.gl_pathv[i]) &&
-            !log_name_parse(span_of(path_last_name(found.gl_pathv[i])), &log))
-            add_output(search, found.gl_pathv[i], false);
-    }
-    globfree(&found);
-    buffer_free(&pattern);
+    struct list paths = find_paths(
+        arena, arena_printf(arena, "%s/%s", escape_for_glob(arena, work_dir), names), GLOB_BRACE);
+    FOR_EACH (const char, path, paths)
+        if (is_named_for(search->job, path) && !log_name_parse(span_of(path_last_name(path)), &log))
+            add_output(search, path, false);
 }
 
 void add_job_output(struct job *job, const struct target_file *files, size_t count,

@@ -1,10 +1,14 @@
 /*
- * A log's name proves nothing: Slurm's `%x.%A.%a.out` gives a job's own output one like it. Root
- * runs this on users' files, so it reads a fixed amount.
+ * Looks at the two ends of a log. Its name proves nothing: Slurm's `%x.%A.%a.out` gives a job's own
+ * output one like it. Root runs this on users' files, so it reads a fixed amount.
  */
 #include "nccld/fd.h"
 #include "nccld/line.h"
 #include "nccld/reader.h"
+#include "nccld/record.h"
+
+#include <sys/param.h>
+#include <unistd.h>
 
 #define TEXT_SIZE 8192
 /* zstd gives nothing until it has a whole block, of up to 128 KiB. */
@@ -34,4 +38,17 @@ bool reader_is_log_of(int fd, struct span host)
 
     reader_close(reader);
     return is_log;
+}
+
+bool reader_is_ended_log(int fd)
+{
+    char tail[2 * RECORD_LIMIT];
+    ssize_t size =
+        pread(fd, tail, sizeof tail, MAX(lseek(fd, 0, SEEK_END) - (off_t)sizeof tail, 0));
+    struct span rest = span_trim((struct span){tail, (size_t)MAX(size, 0)});
+    struct span line = rest;
+
+    while (rest.size)
+        line = span_take_until(&rest, '\n');
+    return span_starts_with(line, SPAN(RECORD_MARK " end "));
 }
