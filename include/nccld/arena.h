@@ -26,6 +26,8 @@ const char *arena_printf(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 const char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
+/* As buffer_append_printable makes it. */
+const char *arena_printable(struct arena *arena, struct span text);
 /* Keeps the buffer's text, and frees the buffer. */
 const char *arena_take(struct arena *arena, struct buffer *buffer);
 void arena_free(struct arena *arena);

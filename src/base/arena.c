@@ -115,6 +115,14 @@ const char *arena_take(struct arena *arena, struct buffer *buffer)
     return copy;
 }
 
+const char *arena_printable(struct arena *arena, struct span text)
+{
+    struct buffer printable = {0};
+
+    buffer_append_printable(&printable, text);
+    return arena_take(arena, &printable);
+}
+
 void arena_free(struct arena *arena)
 {
     struct chunk *chunk = arena->chunks; /* The arena may itself lie in one. */

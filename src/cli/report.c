@@ -33,16 +33,15 @@ static void read_jobs(struct period *period, struct analysis *analysis)
     if (is_terminal)
         fprintf(stderr, "%60s\r", "");
     period_conclude(period);
-    word_period(period);
 }
 
 static int run(const struct command *command, int argc, char **argv)
 {
     struct period period = {.now_ms = clock_wall_ms()};
     struct analysis analysis = {.purpose = PURPOSE_SURVEY};
-    void (*const printers[])(const struct period *period) = {
-        print_period_as_json, print_period_as_page, print_period_as_metrics, print_suspects};
-    void (*print)(const struct period *period) = print_period;
+    period_printer *const printers[] = {print_period_as_json, print_period_as_page,
+                                        print_period_as_metrics, print_suspects};
+    period_printer *print = print_period;
     bool chosen[COUNT_OF(printers)] = {false};
     const char *since = NULL;
     const char *user = NULL;

@@ -19,7 +19,8 @@ static inline void check_report(const struct report *report, struct span log)
     assert(report->findings.count || report->is_part_of_another ||
            report->verdict == VERDICT_CLEAN || report->verdict == VERDICT_UNKNOWN);
     FOR_EACH (const struct finding, finding, report->findings) {
-        assert(finding->evidence_count && finding->evidence[0].line);
+        assert(finding->evidence.count &&
+               ((const struct evidence *)finding->evidence.items[0])->line);
         assert(!strstr(finding->summary, "(null)") || span_find(log, SPAN("null")));
         assert(report->verdict != VERDICT_CLEAN || !finding->hosts.count);
         assert(!strstr(finding->next, "--exclude") || finding->class <= CLASS_SETUP);

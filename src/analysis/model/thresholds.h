@@ -8,6 +8,8 @@
 #include <stdint.h>
 
 #define SECOND_MS INT64_C(1000)
+#define HOUR_MS (3600 * SECOND_MS)
+#define DAY_MS (24 * HOUR_MS)
 
 /* A process that still makes calls this long after a complaint has got over it. */
 #define RECOVERY_MS (120 * SECOND_MS)

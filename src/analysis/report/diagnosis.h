@@ -26,14 +26,12 @@ struct finding {
     enum fault_class class;
     enum severity severity;
     bool is_cause;
-    bool shows_next;   /* Its advice is worth a person's time. */
-    int64_t time_ms;   /* Or NO_TIME. */
-    struct list hosts; /* The suspects' names, sorted, as the next two are. */
-    struct numbers tasks, ranks;
+    bool shows_next;                 /* Its advice is worth a person's time. */
+    int64_t time_ms;                 /* Or NO_TIME. */
+    struct list hosts, tasks, ranks; /* The suspects' names and numbers, sorted. */
     const char *summary;
     const char *next;
-    struct evidence evidence[EVIDENCE_LIMIT];
-    size_t evidence_count;
+    struct list evidence;
 };
 
 /* A candidate as its rule gave it, and what became of it. */

@@ -2,51 +2,39 @@
 #include "diagnosis.h"
 #include "json.h"
 
-static json_t *numbers_json(const struct numbers *numbers)
+static json_t *number_json(const void *number)
 {
-    json_t *array = must(json_array());
-
-    for (size_t i = 0; i < numbers->count; i++)
-        json_array_append_new(array, json_integer(numbers->items[i]));
-    return array;
+    return json_integer(*(const int64_t *)number);
 }
 
-static json_t *evidence_json(const struct finding *finding)
+static json_t *evidence_json(const void *item)
 {
-    json_t *array = must(json_array());
+    const struct evidence *line = item;
 
-    for (size_t i = 0; i < finding->evidence_count; i++) {
-        const struct evidence *item = &finding->evidence[i];
-
-        json_array_append_new(array,
-                              json_pack("{s:o, s:I, s:o}", "file", json_text(item->file), "line",
-                                        (json_int_t)item->line, "text", json_text(item->text)));
-    }
-    return array;
+    return json_pack("{s:o, s:I, s:o}", "file", json_text(line->file), "line",
+                     (json_int_t)line->line, "text", json_text(line->text));
 }
 
 json_t *finding_json(const struct finding *finding, int64_t job, int64_t step, const char *title)
 {
-    json_t *object = must(json_object());
-    json_t *hosts = must(json_array());
     struct buffer summary = {0};
 
-    FOR_EACH (const char, host, finding->hosts)
-        json_array_append_new(hosts, json_text(host));
     if (title)
         buffer_printf(&summary, "%s: ", title);
     buffer_append(&summary, span_of(finding->summary));
+
+    json_t *object = must(json_object());
     json_object_set_new(object, "kind", json_string(kinds[finding->kind].id));
     json_object_set_new(object, "severity", json_string(severity_names[finding->severity]));
-    json_object_set_new(object, "hosts", hosts);
-    json_object_set_new(object, "tasks", numbers_json(&finding->tasks));
+    json_object_set_new(object, "hosts", json_list(&finding->hosts, json_text));
+    json_object_set_new(object, "tasks", json_list(&finding->tasks, number_json));
     json_object_set_new(object, "summary", json_span(buffer_span(&summary)));
     json_object_set_new(object, "next", json_text(finding->next));
-    json_object_set_new(object, "evidence", evidence_json(finding));
+    json_object_set_new(object, "evidence", json_list(&finding->evidence, evidence_json));
     json_object_set_new(object, "job", json_known(job));
     json_object_set_new(object, "step", json_step(step));
     json_object_set_new(object, "time", json_time(finding->time_ms));
-    json_object_set_new(object, "ranks", numbers_json(&finding->ranks));
+    json_object_set_new(object, "ranks", json_list(&finding->ranks, number_json));
     json_object_set_new(object, "class", json_string(class_names[finding->class]));
     buffer_free(&summary);
     return object;
@@ -68,15 +56,12 @@ static json_t *candidates_json(const struct report *report)
     return array;
 }
 
-static json_t *jobs_json(const struct diagnosis *diagnosis)
+static json_t *job_json(const void *item)
 {
-    json_t *array = must(json_array());
+    const struct job_report *job = item;
 
-    FOR_EACH (const struct job_report, job, diagnosis->jobs)
-        json_array_append_new(array, json_pack("{s:o, s:o, s:s}", "id", json_text(job->label),
-                                               "job", json_known(job->id), "verdict",
-                                               verdict_names[job->verdict]));
-    return array;
+    return json_pack("{s:o, s:o, s:s}", "id", json_text(job->label), "job", json_known(job->id),
+                     "verdict", verdict_names[job->verdict]);
 }
 
 void print_diagnosis_as_json(const struct diagnosis *diagnosis, enum verdict verdict)
@@ -100,5 +85,5 @@ void print_diagnosis_as_json(const struct diagnosis *diagnosis, enum verdict ver
     }
     print_json(json_pack("{s:i, s:s, s:o, s:o, s:o}", "format", JSON_FORMAT, "verdict",
                          verdict_names[verdict], "findings", findings, "steps", steps, "jobs",
-                         jobs_json(diagnosis)));
+                         json_list(&diagnosis->jobs, job_json)));
 }

@@ -69,8 +69,8 @@ static void print_report(const struct report *report)
     FOR_EACH (const struct finding, finding, report->findings) {
         print_row(finding->is_cause ? "cause" : severity_names[finding->severity],
                   finding->summary);
-        for (size_t i = 0; i < finding->evidence_count; i++)
-            print_evidence(&finding->evidence[i]);
+        FOR_EACH (const struct evidence, evidence, finding->evidence)
+            print_evidence(evidence);
         if (finding == first)
             print_row("then", report->aftermath);
         if (finding->shows_next)

@@ -87,16 +87,15 @@ struct finding make_finding(struct arena *arena, const struct step *step,
         .tasks = suspect_tasks(arena, candidate),
         .ranks = suspect_ranks(arena, step, candidate),
         .next = say_next(arena, step, candidate),
-        .evidence_count = candidate->evidence_count,
     };
 
     finding.summary = arena_string(arena, say_summary(step, candidate, &finding));
-    for (size_t i = 0; i < finding.evidence_count; i++) {
-        const struct evidence *cited = &candidate->evidence[i];
+    for (size_t i = 0; i < candidate->evidence_count; i++) {
+        struct evidence cited = candidate->evidence[i];
 
-        finding.evidence[i] =
-            (struct evidence){arena_text(arena, span_of(cited->file)), cited->line,
-                              arena_text(arena, span_of(cited->text))};
+        cited.file = arena_string(arena, cited.file);
+        cited.text = arena_string(arena, cited.text);
+        LIST_ADD_COPY(arena, &finding.evidence, cited);
     }
     return finding;
 }

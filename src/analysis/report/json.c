@@ -24,9 +24,23 @@ json_t *json_span(struct span text)
     return string;
 }
 
-json_t *json_text(const char *text)
+json_t *json_text(const void *text)
 {
     return json_span(span_of(text));
+}
+
+json_t *json_text_or_null(const char *text)
+{
+    return text && text[0] ? json_text(text) : json_null();
+}
+
+json_t *json_list(const struct list *items, json_t *(*item_json)(const void *item))
+{
+    json_t *array = must(json_array());
+
+    for (size_t i = 0; i < items->count; i++)
+        json_array_append_new(array, item_json(items->items[i]));
+    return array;
 }
 
 json_t *json_known(int64_t number)

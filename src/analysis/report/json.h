@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_REPORT_JSON_H
 #define ANALYSIS_REPORT_JSON_H
 
+#include "nccld/containers.h"
 #include "nccld/output.h"
 
 #include <jansson.h>
@@ -12,7 +13,10 @@ struct finding;
 
 /* A JSON string of any bytes: those that are not UTF-8 become U+FFFD. */
 json_t *json_span(struct span text);
-json_t *json_text(const char *text);
+json_t *json_text(const void *text);
+/* The same, or null for NULL and for an empty text. */
+json_t *json_text_or_null(const char *text);
+json_t *json_list(const struct list *items, json_t *(*item_json)(const void *item));
 /* null for a negative number, which stands for an unknown one. */
 json_t *json_known(int64_t number);
 /* Each null if unknown. A step is a string, such as "0" or "batch". */

@@ -51,14 +51,6 @@ static const char *say_cause(const struct step_row *row)
     return row->finding->summary;
 }
 
-static const char *say_printably(struct arena *arena, struct span text)
-{
-    struct buffer printable = {0};
-
-    buffer_append_printable(&printable, text);
-    return arena_take(arena, &printable);
-}
-
 static const char *say_end(struct arena *arena, const struct step_row *row)
 {
     const char *end = state_names[row->outcome];
@@ -66,7 +58,7 @@ static const char *say_end(struct arena *arena, const struct step_row *row)
     if (row->reason != REASON_NONE)
         end = reasons[row->reason].words;
     if (say_cause(row))
-        end = arena_printf(arena, "%s: %s", end, say_printably(arena, span_of(say_cause(row))));
+        end = arena_printf(arena, "%s: %s", end, arena_printable(arena, span_of(say_cause(row))));
     if (row->restart > 0)
         end = arena_printf(arena, "%s (restart %" PRId64 ")", end, row->restart);
     return end;
@@ -78,8 +70,8 @@ static void fill_cells(struct arena *arena, const struct step_row *row,
     struct span name = utf8_first(span_of(row->name), LONGEST_NAME);
 
     cells[STEP] = row->id;
-    cells[USER] = say_printably(arena, span_of(row->user));
-    cells[NAME] = name.size ? say_printably(arena, name) : "-";
+    cells[USER] = arena_printable(arena, span_of(row->user));
+    cells[NAME] = name.size ? arena_printable(arena, name) : "-";
     cells[START] =
         row->start_ms < 0 ? "-" : arena_printf(arena, "%.19s", CLOCK_TEXT(row->start_ms));
     cells[NODES] = arena_printf(arena, "%" PRId64, row->nodes);
@@ -146,15 +138,16 @@ static json_t *failure_json(const struct task_failure *failure)
                      json_known(failure->signal));
 }
 
-static json_t *row_json(const struct step_row *row)
+static json_t *row_json(const void *item)
 {
+    const struct step_row *row = item;
     json_t *object = must(json_object());
 
     json_object_set_new(object, "id", json_string(row->id));
     json_object_set_new(object, "job", json_integer(row->job));
     json_object_set_new(object, "step", json_step(row->step));
     json_object_set_new(object, "user", json_text(row->user));
-    json_object_set_new(object, "name", row->name[0] ? json_text(row->name) : json_null());
+    json_object_set_new(object, "name", json_text_or_null(row->name));
     json_object_set_new(object, "start", json_time(row->start_ms));
     json_object_set_new(object, "modified", json_time(row->modified_ms));
     json_object_set_new(object, "restart", json_known(row->restart));
@@ -165,7 +158,7 @@ static json_t *row_json(const struct step_row *row)
     json_object_set_new(object, "bytes", json_integer(row->bytes));
     json_object_set_new(object, "state", json_string(state_names[row->outcome]));
     json_object_set_new(object, "first_failure", failure_json(&row->failure));
-    json_object_set_new(object, "ended_by", json_pack("s?", reasons[row->reason].id));
+    json_object_set_new(object, "ended_by", json_text_or_null(reasons[row->reason].id));
     json_object_set_new(object, "cause",
                         row->finding ? finding_json(row->finding, row->job, row->step, NULL)
                                      : json_null());
@@ -174,9 +167,6 @@ static json_t *row_json(const struct step_row *row)
 
 void print_step_list_as_json(const struct step_list *list)
 {
-    json_t *steps = must(json_array());
-
-    FOR_EACH (const struct step_row, row, list->rows)
-        json_array_append_new(steps, row_json(row));
-    print_json(json_pack("{s:i, s:o}", "format", JSON_FORMAT, "steps", steps));
+    print_json(
+        json_pack("{s:i, s:o}", "format", JSON_FORMAT, "steps", json_list(&list->rows, row_json)));
 }

@@ -86,40 +86,39 @@ void suspect_nobody(struct candidate *candidate)
 }
 
 /* Also drops repeats, and the numbers that are unknown. */
-static void sort_numbers(struct numbers *numbers)
+static struct list sort_numbers(struct arena *arena, struct list *numbers)
 {
+    struct list kept = {0};
     int64_t last = -1;
-    size_t kept = 0;
 
-    qsort(numbers->items, numbers->count, sizeof *numbers->items, compare_int64s);
-    for (size_t i = 0; i < numbers->count; i++)
-        if (numbers->items[i] > last)
-            last = numbers->items[kept++] = numbers->items[i];
-    numbers->count = kept;
+    list_sort_by(numbers, compare_int64s);
+    FOR_EACH (const int64_t, number, *numbers) {
+        if (*number > last)
+            LIST_ADD_COPY(arena, &kept, *number);
+        last = *number;
+    }
+    return kept;
 }
 
-struct numbers suspect_tasks(struct arena *arena, const struct candidate *candidate)
+struct list suspect_tasks(struct arena *arena, const struct candidate *candidate)
 {
-    struct numbers tasks = {arena_alloc(arena, candidate->tasks.count * sizeof(int64_t)), 0};
+    struct list tasks = {0};
 
     FOR_EACH (const struct task, task, candidate->tasks)
-        tasks.items[tasks.count++] = task->number;
-    sort_numbers(&tasks);
-    return tasks;
+        list_add(arena, &tasks, &task->number);
+    return sort_numbers(arena, &tasks);
 }
 
-struct numbers suspect_ranks(struct arena *arena, const struct step *step,
-                             const struct candidate *candidate)
+struct list suspect_ranks(struct arena *arena, const struct step *step,
+                          const struct candidate *candidate)
 {
-    size_t most = candidate->tasks.count + candidate->processes.count;
-    struct numbers ranks = {arena_alloc(arena, most * sizeof(int64_t)), 0};
+    struct list ranks = {0};
 
     FOR_EACH (const struct task, task, candidate->tasks)
-        ranks.items[ranks.count++] = task_rank(step, task);
+        LIST_ADD_COPY(step->arena, &ranks, (int64_t){task_rank(step, task)});
     FOR_EACH (const struct process, process, candidate->processes)
-        ranks.items[ranks.count++] = process->rank;
-    sort_numbers(&ranks);
-    return ranks;
+        list_add(step->arena, &ranks, &process->rank);
+    return sort_numbers(arena, &ranks);
 }
 
 bool is_error(const struct candidate *candidate)

@@ -60,12 +60,6 @@ struct candidate {
     bool is_own_exit;        /* A death that the program chose: an exit code, or SIGABRT. */
 };
 
-/* Sorted, and each once. */
-struct numbers {
-    int64_t *items;
-    size_t count;
-};
-
 /* Adds one to `found`, with its kind's class and advice. */
 struct candidate *candidate_add(const struct step *step, struct list *found, enum kind kind,
                                 enum strength strength, enum severity severity, const char *what);
@@ -87,9 +81,11 @@ void suspect_task(const struct step *step, struct candidate *candidate, const st
 void suspect_process(const struct step *step, struct candidate *candidate,
                      const struct process *process);
 void suspect_nobody(struct candidate *candidate);
-struct numbers suspect_tasks(struct arena *arena, const struct candidate *candidate);
-struct numbers suspect_ranks(struct arena *arena, const struct step *step,
-                             const struct candidate *candidate);
+/* Their numbers, as lists of int64_t: sorted, and each once. */
+struct list suspect_tasks(struct arena *arena, const struct candidate *candidate);
+struct list suspect_ranks(struct arena *arena, const struct step *step,
+                          const struct candidate *candidate);
+
 /* It can be the cause by itself. */
 bool is_error(const struct candidate *candidate);
 /* Its evidence is that of a fault on the spot, and no other process's word or silence. */

@@ -45,27 +45,29 @@ const char *say_where(const struct step *step, const struct list *hosts)
     return names[0] ? SAY(step, " on %s", names) : "";
 }
 
-const char *say_numbers(const struct step *step, const char *noun, const struct numbers *numbers)
+const char *say_numbers(const struct step *step, const char *noun, const struct list *numbers)
 {
-    const int64_t *items = numbers->items;
-    size_t count = numbers->count;
+    const int64_t *first = list_first(numbers);
+    const int64_t *last = list_last(numbers);
     struct buffer text = {0};
 
-    if (count > 2 && items[count - 1] - items[0] == (int64_t)count - 1)
-        return SAY(step, "%ss %" PRId64 "-%" PRId64, noun, items[0], items[count - 1]);
-    if (count > NUMBERS_SHOWN)
-        return say_count(step, count, noun);
-    if (count)
-        buffer_printf(&text, "%s%s ", noun, plural(count));
-    for (size_t i = 0; i < count; i++)
-        buffer_printf(&text, "%s%" PRId64, i ? "," : "", items[i]);
+    if (!first)
+        return "";
+    if (numbers->count > 2 && *last - *first == (int64_t)numbers->count - 1)
+        return SAY(step, "%ss %" PRId64 "-%" PRId64, noun, *first, *last);
+    if (numbers->count > NUMBERS_SHOWN)
+        return say_count(step, numbers->count, noun);
+
+    buffer_printf(&text, "%s%s", noun, plural(numbers->count));
+    FOR_EACH (const int64_t, number, *numbers)
+        buffer_printf(&text, "%c%" PRId64, number == first ? ' ' : ',', *number);
     return arena_take(step->arena, &text);
 }
 
 const char *say_suspects(const struct step *step, const struct candidate *candidate)
 {
-    struct numbers ranks = suspect_ranks(step->arena, step, candidate);
-    struct numbers tasks = suspect_tasks(step->arena, candidate);
+    struct list ranks = suspect_ranks(step->arena, step, candidate);
+    struct list tasks = suspect_tasks(step->arena, candidate);
     const char *hosts = say_hosts(step, &candidate->hosts);
     const char *who = say_numbers(step, "rank", &ranks);
 

@@ -12,7 +12,7 @@ const char *say_hosts(const struct step *step, const struct list *hosts);
 /* " on gpu-[1-3]", " on all 4 hosts", or nothing if they have no name. */
 const char *say_where(const struct step *step, const struct list *hosts);
 /* "task 3", "tasks 8-15", "tasks 1,5", "40 tasks", or nothing. */
-const char *say_numbers(const struct step *step, const char *noun, const struct numbers *numbers);
+const char *say_numbers(const struct step *step, const char *noun, const struct list *numbers);
 /* "rank 19 on gpu-3", or as much of that as is known. */
 const char *say_suspects(const struct step *step, const struct candidate *candidate);
 /* " at 03:12:07.412", or nothing. */

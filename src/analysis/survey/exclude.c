@@ -59,23 +59,23 @@ static void find_all_suspects(const struct period *period, struct host_set *susp
 }
 
 /* sbatch refuses the whole list for one name that Slurm does not know, and a log can hold any. */
-void list_suspects(const struct period *period, struct buffer *list)
+const char *list_suspects(struct period *period)
 {
     struct host_set suspects = {0};
     struct host_set nodes = {0};
-    struct host_set kept = {0};
+    struct list kept = {0};
 
     find_all_suspects(period, &suspects);
-
     bool knows_nodes = suspects.count && slurm_ask_nodes(&nodes);
     for (size_t i = 0; i < suspects.count; i++)
         if (!knows_nodes || host_set_has(&nodes, suspects.hosts[i]))
-            host_set_add(&kept, suspects.hosts[i]);
+            list_add(&period->arena, &kept, suspects.hosts[i].data);
         else
             complain("leaving out the suspect %s, since Slurm has no such node",
                      suspects.hosts[i].data);
-    host_set_fold(&kept, list);
+
+    const char *list = fold_host_names(&period->arena, &kept);
     host_set_free(&suspects);
     host_set_free(&nodes);
-    host_set_free(&kept);
+    return list;
 }

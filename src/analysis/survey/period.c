@@ -121,9 +121,9 @@ static void add_blame(struct period *period, struct period_job *job, const struc
 /* The first rank does work that the others do not, such as writing to a disk that is full. */
 static bool names_first_rank_alone(const struct step *step, const struct candidate *cause)
 {
-    struct numbers ranks = suspect_ranks(step->arena, step, cause);
+    struct list ranks = suspect_ranks(step->arena, step, cause);
 
-    return ranks.count == 1 && ranks.items[0] == 0;
+    return ranks.count == 1 && *(const int64_t *)ranks.items[0] == 0;
 }
 
 static void note_named_host(struct period *period, struct period_job *job, const struct step *step,

@@ -14,9 +14,8 @@
 #define ANALYSIS_SURVEY_PERIOD_H
 
 #include "analysis/analysis.h"
+#include "analysis/model/thresholds.h"
 #include "analysis/report/diagnosis.h"
-
-#define DAY_MS (86400 * INT64_C(1000))
 
 struct period_user {
     const char *name;
@@ -63,10 +62,9 @@ struct period_host {
     /* Once the period is concluded. */
     size_t failed, blamed;
     enum suspicion suspicion;
-    const char *reason;                 /* NULL with no suspicion. */
-    struct list held;                   /* The jobs that the reason is about. */
-    size_t user_count;                  /* Of those jobs. */
-    const char *kind_ids, *held_labels; /* The kinds, and the latest of those jobs, in words. */
+    const char *reason; /* NULL with no suspicion. */
+    struct list held;   /* The jobs that the reason is about. */
+    size_t user_count;  /* Of those jobs. */
 };
 
 /* A step that failed, with its first finding. */
@@ -101,8 +99,7 @@ struct period {
     struct list jobs, users;
     /* Concluding sorts these: the latest, the commonest and the most suspect first. */
     struct list failures, causes, hosts;
-    struct list hangs;  /* Like the failures, of steps that still run. */
-    const char *totals; /* "1204 steps of 812 jobs ran on 64 hosts, and 96 failed" */
+    struct list hangs; /* Like the failures, of steps that still run. */
 };
 
 /* Adds the analysis's present job. */
@@ -123,7 +120,7 @@ void estimate_chances(struct period *period);
 /* How strongly unexplained failures follow the host, as the logarithm of a likelihood ratio. */
 double weigh_failures(const struct period *period, const struct period_host *host);
 
-/* exclude.c: appends the suspects as a host list, which is empty if there are none. */
-void list_suspects(const struct period *period, struct buffer *list);
+/* exclude.c: the suspects as a host list, which is empty if there are none. */
+const char *list_suspects(struct period *period);
 
 #endif

@@ -127,10 +127,8 @@ static void print_shares(const struct step *step, const struct row *row, enum si
     for (size_t i = 0; i < MIN(shares->count, VALUE_LIMIT); i++) {
         const struct share *share = shares->items[i];
 
-        printf("<div>");
-        html_cut_element("code", share->text, NAME_BYTES);
-        printf(" <span class=\"faint\">(%s)</span></div>",
-               say_count(step, share->count, row->noun));
+        printf("<div><code>%s</code> <span class=\"faint\">(%s)</span></div>",
+               html_escape(share->text, NAME_BYTES), say_count(step, share->count, row->noun));
     }
     if (shares->count > VALUE_LIMIT)
         printf("<div class=\"faint\">and %zu more</div>", shares->count - VALUE_LIMIT);
@@ -144,8 +142,8 @@ static void print_rows(const struct comparison *table, bool differing)
     FOR_EACH (const struct row, row, table->rows) {
         if (differs(table, row) != differing)
             continue;
-        printf("<tr%s><th>", differing ? " class=\"differs\"" : "");
-        html_cut(row->name, NAME_BYTES);
+        printf("<tr%s><th>%s", differing ? " class=\"differs\"" : "",
+               html_escape(row->name, NAME_BYTES));
         if (differing)
             printf(" <span class=\"bad\">≠&nbsp;differs</span>");
         if (row->is_by_rank)
@@ -178,12 +176,10 @@ void print_comparison(const struct step *step, const struct list *suspects,
         for (enum side side = 0; side < SIDE_COUNT; side++)
             list_sort_by(&row->shares[side], compare_shares);
     printf("<h2>Versions and environment</h2>\n<table class=\"comparison\"><thead><tr><td></td>");
-    if (suspects->count) {
-        html_cut_element("th", suspect_names, NAME_BYTES);
-        printf("<th>The other hosts</th>");
-    } else {
+    if (suspects->count)
+        printf("<th>%s</th><th>The other hosts</th>", html_escape(suspect_names, NAME_BYTES));
+    else
         printf("<th>All hosts</th>");
-    }
     puts("</tr></thead><tbody>");
     print_rows(&table, true);
     print_rows(&table, false);

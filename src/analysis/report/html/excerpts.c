@@ -15,7 +15,7 @@
 
 struct excerpt_line {
     uint64_t number;
-    const char *text;
+    char text[LINE_BYTES + 2]; /* A byte past the limit shows that there was more. */
     bool is_cited;
 };
 
@@ -51,13 +51,17 @@ static struct reader *read_again(const struct job_file *file)
     return reader;
 }
 
-static void add_line(struct arena *arena, struct list *lines, uint64_t number, struct span text,
-                     bool is_cited)
+static struct excerpt_line make_line(uint64_t number, struct span text, bool is_cited)
 {
-    /* The byte past the limit shows that there was more. */
-    const char *start = arena_text(arena, span_first(text, LINE_BYTES + 1));
+    struct excerpt_line line = {number, .is_cited = is_cited};
 
-    LIST_ADD_COPY(arena, lines, (struct excerpt_line){number, start, is_cited});
+    span_copy(span_first(text, LINE_BYTES + 1), line.text, sizeof line.text);
+    return line;
+}
+
+static void add_line(struct arena *arena, struct list *lines, struct excerpt_line line)
+{
+    LIST_ADD_COPY(arena, lines, line);
 }
 
 /* A lone CR ends a line but keeps its number, so the text must match too. */
@@ -76,11 +80,7 @@ static bool is_context(const struct reader_entry *entry)
 static struct list read_around(struct arena *arena, struct reader *reader,
                                const struct evidence *cited)
 {
-    struct {
-        uint64_t number;
-        size_t size;
-        char text[LINE_BYTES + 1];
-    } recent[CONTEXT_LINES];
+    struct excerpt_line recent[CONTEXT_LINES];
     struct reader_entry entry;
     struct list lines = {0};
     size_t count = 0;
@@ -90,26 +90,17 @@ static struct list read_around(struct arena *arena, struct reader *reader,
             return lines;
         if (is_cited_line(&entry, cited))
             break;
-        if (!is_context(&entry))
-            continue;
-
-        size_t slot = count++ % CONTEXT_LINES;
-        recent[slot].number = entry.number;
-        recent[slot].size = span_first(entry.text, sizeof recent[slot].text).size;
-        memcpy(recent[slot].text, entry.text.data, recent[slot].size);
+        if (is_context(&entry))
+            recent[count++ % CONTEXT_LINES] = make_line(entry.number, entry.text, false);
     }
-    for (size_t i = count > CONTEXT_LINES ? count - CONTEXT_LINES : 0; i < count; i++) {
-        size_t slot = i % CONTEXT_LINES;
-
-        add_line(arena, &lines, recent[slot].number,
-                 (struct span){recent[slot].text, recent[slot].size}, false);
-    }
-    add_line(arena, &lines, cited->line, span_of(cited->text), true);
+    for (size_t i = count > CONTEXT_LINES ? count - CONTEXT_LINES : 0; i < count; i++)
+        add_line(arena, &lines, recent[i % CONTEXT_LINES]);
+    add_line(arena, &lines, make_line(cited->line, span_of(cited->text), true));
 
     size_t most = lines.count + CONTEXT_LINES;
     while (lines.count < most && reader_next(reader, &entry))
         if (is_context(&entry))
-            add_line(arena, &lines, entry.number, entry.text, false);
+            add_line(arena, &lines, make_line(entry.number, entry.text, false));
     return lines;
 }
 
@@ -131,7 +122,7 @@ static struct excerpt read_excerpt(struct arena *arena, const struct job *job,
             return excerpt;
     }
     excerpt.lacks_context = true;
-    add_line(arena, &excerpt.lines, cited->line, span_of(cited->text), true);
+    add_line(arena, &excerpt.lines, make_line(cited->line, span_of(cited->text), true));
     return excerpt;
 }
 
@@ -154,16 +145,12 @@ static void print_excerpt(const struct excerpt *excerpt)
 {
     bool is_stdin = strcmp(excerpt->file, "-") == 0;
 
-    printf("<figure>");
-    html_cut_element("figcaption", is_stdin ? "standard input" : excerpt->file, LINE_BYTES);
-    FOR_EACH (const struct excerpt_line, line, excerpt->lines) {
-        if (line->is_cited)
-            printf("<code class=\"line cited\"><span>► %" PRIu64 "</span>", line->number);
-        else
-            printf("<code class=\"line\"><span>%" PRIu64 "</span>", line->number);
-        html_cut_element("span", line->text, LINE_BYTES);
-        puts("</code>");
-    }
+    printf("<figure><figcaption>%s</figcaption>",
+           is_stdin ? "standard input" : html_escape(excerpt->file, LINE_BYTES));
+    FOR_EACH (const struct excerpt_line, line, excerpt->lines)
+        printf("<code class=\"%s\"><span>%s%" PRIu64 "</span><span>%s</span></code>\n",
+               line->is_cited ? "line cited" : "line", line->is_cited ? "► " : "", line->number,
+               html_escape(line->text, LINE_BYTES));
     if (excerpt->lacks_context)
         printf("<div class=\"line note\">The lines around it could not be read.</div>");
     puts("</figure>");
@@ -175,15 +162,15 @@ void print_excerpts(const struct job *job, const struct step *step, const struct
     size_t omitted = 0;
 
     FOR_EACH (const struct finding, finding, report->findings)
-        for (size_t i = 0; i < finding->evidence_count; i++) {
-            if (mark_if_shown(&excerpts, &finding->evidence[i]))
+        FOR_EACH (const struct evidence, cited, finding->evidence) {
+            if (mark_if_shown(&excerpts, cited))
                 continue;
             if (excerpts.count == EXCERPT_LIMIT) {
                 omitted++;
                 continue;
             }
 
-            struct excerpt excerpt = read_excerpt(step->arena, job, &finding->evidence[i]);
+            struct excerpt excerpt = read_excerpt(step->arena, job, cited);
             LIST_ADD_COPY(step->arena, &excerpts, excerpt);
         }
     if (excerpts.count)

@@ -1,6 +1,7 @@
 /* The frame, the common style and the escaping of all pages. */
 #include "html.h"
 
+#include "nccld/arena.h"
 #include "nccld/buffer.h"
 #include "nccld/output.h"
 #include "nccld/utf8.h"
@@ -24,41 +25,18 @@ static const char common_style[] =
     "th{overflow-wrap:normal}.scroll{overflow-x:auto}.faint{color:var(--faint)}"
     ".bad{color:var(--bad)}.doubt{color:var(--doubt)}.good{color:var(--good)}";
 
-void html_span(struct span text)
-{
-    static struct buffer printable;
+static struct arena escaped_texts;
 
-    buffer_clear(&printable);
-    buffer_append_printable(&printable, text);
-    for (const char *at = buffer_text(&printable); *at; at++)
-        if (strchr("<>&\"'", *at))
-            printf("&#%d;", *at);
-        else
-            putchar(*at);
-}
-
-void html_text(const char *text)
+const char *html_escape(const char *text, size_t limit)
 {
-    html_span(span_of(text));
-}
+    const char *at = arena_printable(&escaped_texts, utf8_first(span_of(text), limit));
+    struct buffer markup = {0};
 
-void html_cut(const char *text, size_t limit)
-{
-    html_span(utf8_first(span_of(text), limit));
-    if (strlen(text) > limit)
-        fputs("…", stdout);
-}
-
-void html_cut_element(const char *tag, const char *text, size_t limit)
-{
-    printf("<%s>", tag);
-    html_cut(text, limit);
-    printf("</%.*s>", (int)strcspn(tag, " "), tag);
-}
-
-void html_element(const char *tag, const char *text)
-{
-    html_cut_element(tag, text, SIZE_MAX);
+    for (; *at; at++)
+        buffer_printf(&markup, strchr("<>&\"'", *at) ? "&#%d;" : "%c", *at);
+    if (span_of(text).size > limit)
+        buffer_append(&markup, SPAN("…"));
+    return arena_take(&escaped_texts, &markup);
 }
 
 void html_begin(const char *title, const char *style)
@@ -67,8 +45,7 @@ void html_begin(const char *title, const char *style)
          "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
          "<meta http-equiv=\"Content-Security-Policy\" "
          "content=\"default-src 'none'; style-src 'unsafe-inline'\">");
-    html_element("title", title);
-    printf("\n<style>%s%s</style>\n<body>\n", common_style, style);
+    printf("<title>%s</title>\n<style>%s%s</style>\n<body>\n", title, common_style, style);
 }
 
 static FILE *real_stdout;
@@ -87,10 +64,12 @@ void html_end_draft(void)
     if (fclose(stdout) != 0)
         must(NULL);
     stdout = real_stdout;
+    arena_free(&escaped_texts);
 }
 
 void html_end(void)
 {
     puts("<p class=\"faint\">Written by nccld " NCCLD_VERSION
          ". Times are UTC.</p>\n</body>\n</html>");
+    arena_free(&escaped_texts);
 }

@@ -3,7 +3,6 @@
 
 #include "html.h"
 #include "nccld/output.h"
-#include "nccld/utf8.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -44,37 +43,24 @@ void print_omitted(size_t count, const char *noun, const char *command)
                count, noun, plural(count), command);
 }
 
-static void print_verdict(enum verdict verdict)
-{
-    printf("<span class=\"%s\">%s</span>", verdict_classes[verdict], verdict_names[verdict]);
-}
-
 static void print_header(const struct step *step, const struct report *report)
 {
-
-    printf("<header><h1>");
-    html_cut(report->title, NAME_BYTES);
-    printf(": ");
-    print_verdict(report->verdict);
-    printf("%s</h1><p>", step->outcome == OUTCOME_RUNNING ? ", and not ended" : "");
+    printf("<header><h1>%s: <span class=\"%s\">%s</span>%s</h1><p>",
+           html_escape(report->title, NAME_BYTES), verdict_classes[report->verdict],
+           verdict_names[report->verdict],
+           step->outcome == OUTCOME_RUNNING ? ", and not ended" : "");
     if (span_of(step->header.name).size)
-        html_cut_element("b class=\"name\"", step->header.name, NAME_BYTES);
-    if (span_of(step->header.user).size) {
-        printf(" by ");
-        html_cut_element("b class=\"user\"", step->header.user, NAME_BYTES);
-    }
-    printf("</p><p class=\"faint\">");
-    html_cut(report->coverage, LINE_BYTES);
-    puts("</p></header>");
+        printf("<b class=\"name\">%s</b>", html_escape(step->header.name, NAME_BYTES));
+    if (span_of(step->header.user).size)
+        printf(" by <b class=\"user\">%s</b>", html_escape(step->header.user, NAME_BYTES));
+    printf("</p><p class=\"faint\">%s</p></header>\n", html_escape(report->coverage, LINE_BYTES));
 }
 
 static void print_entry(const char *label, const char *class, const char *text)
 {
-    if (!text)
-        return;
-    printf("<dt>%s</dt><dd class=\"%s\">", label, class);
-    html_cut(text, SENTENCE_BYTES);
-    puts("</dd>");
+    if (text)
+        printf("<dt>%s</dt><dd class=\"%s\">%s</dd>\n", label, class,
+               html_escape(text, SENTENCE_BYTES));
 }
 
 static void print_finding(const struct report *report, const struct finding *finding)
@@ -170,13 +156,10 @@ static void print_others(const struct list *others)
         const struct report *report = others->items[shown];
         const struct finding *first = list_first(&report->findings);
 
-        printf("<tr><th>");
-        html_cut(report->title, NAME_BYTES);
-        printf("</th><td>");
-        print_verdict(report->verdict);
-        printf("</td><td>");
-        html_cut(first ? first->summary : report->coverage, ROW_BYTES);
-        puts("</td></tr>");
+        printf("<tr><th>%s</th><td><span class=\"%s\">%s</span></td><td>%s</td></tr>\n",
+               html_escape(report->title, NAME_BYTES), verdict_classes[report->verdict],
+               verdict_names[report->verdict],
+               html_escape(first ? first->summary : report->coverage, ROW_BYTES));
     }
     puts("</tbody></table>");
     print_omitted(others->count - shown, "step", "diagnose");
@@ -192,9 +175,8 @@ void print_diagnosis_as_html(const struct diagnosis *diagnosis)
     if (!first)
         return;
 
-    struct span title = utf8_first(span_of(first->title), NAME_BYTES);
-    html_begin(arena_printf(&arena, "%.*s%s: %s", SPAN_ARGS(title),
-                            first->title[title.size] ? "…" : "", verdict_names[first->verdict]),
+    html_begin(arena_printf(&arena, "%s: %s", html_escape(first->title, NAME_BYTES),
+                            verdict_names[first->verdict]),
                arena_printf(&arena, "%s%s", page_style, timeline_style));
     /* After the first report, a clean one is worth only a row. */
     FOR_EACH (const struct report, report, diagnosis->reports)

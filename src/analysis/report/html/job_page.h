@@ -51,7 +51,7 @@ enum mark_type {
 };
 
 /* By the step's common clock. Both are NO_TIME if the input does not say. */
-struct period {
+struct interval {
     int64_t first_ms, last_ms;
 };
 
@@ -59,7 +59,7 @@ struct period {
 struct mark {
     enum mark_type type;
     const char *text;
-    struct period period;
+    struct interval interval;
     size_t count;
     int64_t rank; /* -1 unless it is of just one rank. */
 };
@@ -68,9 +68,9 @@ struct mark {
 struct lane {
     struct list names; /* Of its hosts. The lines that name no host have an empty one. */
     bool is_suspect;
-    bool is_mixed;        /* It holds the hosts that got no lane, and they are not alike. */
-    struct period logged; /* From the first log's start to the last sign of life. */
-    struct list marks;    /* Earliest first. */
+    bool is_mixed;          /* It holds the hosts that got no lane, and they are not alike. */
+    struct interval logged; /* From the first log's start to the last sign of life. */
+    struct list marks;      /* Earliest first. */
     struct table marks_by_words;
     size_t omitted_marks;
 };

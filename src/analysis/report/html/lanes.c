@@ -27,7 +27,7 @@ static int compare_marks_by_weight(const void *left_item, const void *right_item
 
 static int64_t time_for_sorting(const struct mark *mark)
 {
-    return mark->period.first_ms == NO_TIME ? INT64_MAX : mark->period.first_ms;
+    return mark->interval.first_ms == NO_TIME ? INT64_MAX : mark->interval.first_ms;
 }
 
 static int compare_marks_by_time(const void *left_item, const void *right_item)
@@ -70,7 +70,7 @@ static int64_t first_trouble_ms(const struct lane *lane)
 
     FOR_EACH (const struct mark, mark, lane->marks)
         if (mark->type <= MARK_WARNING && time_for_sorting(mark) < first_ms)
-            first_ms = mark->period.first_ms;
+            first_ms = mark->interval.first_ms;
     return first_ms;
 }
 

@@ -15,28 +15,28 @@ struct marking {
 };
 
 /* Takes NO_TIME. */
-static void period_extend(struct period *period, int64_t ms)
+static void extend_interval(struct interval *interval, int64_t ms)
 {
     if (ms < 0)
         return;
-    if (period->first_ms == NO_TIME || ms < period->first_ms)
-        period->first_ms = ms;
-    period->last_ms = MAX(period->last_ms, ms);
+    if (interval->first_ms == NO_TIME || ms < interval->first_ms)
+        interval->first_ms = ms;
+    interval->last_ms = MAX(interval->last_ms, ms);
 }
 
-static void merge_period(struct period *period, struct period other)
+static void merge_interval(struct interval *interval, struct interval other)
 {
-    period_extend(period, other.first_ms);
-    period_extend(period, other.last_ms);
+    extend_interval(interval, other.first_ms);
+    extend_interval(interval, other.last_ms);
 }
 
-static struct period by_common_clock(const struct host *host, struct period own)
+static struct interval by_common_clock(const struct host *host, struct interval own)
 {
-    struct period period = {NO_TIME, NO_TIME};
+    struct interval interval = {NO_TIME, NO_TIME};
 
-    period_extend(&period, moment_ms((struct moment){own.first_ms, host}));
-    period_extend(&period, moment_ms((struct moment){own.last_ms, host}));
-    return period;
+    extend_interval(&interval, moment_ms((struct moment){own.first_ms, host}));
+    extend_interval(&interval, moment_ms((struct moment){own.last_ms, host}));
+    return interval;
 }
 
 /* Adds a copy, or adds it to the mark that has its type and text. */
@@ -50,7 +50,7 @@ static void merge_mark(const struct step *step, struct lane *lane, struct mark m
         list_add(step->arena, &lane->marks, known);
         return;
     }
-    merge_period(&known->period, mark.period);
+    merge_interval(&known->interval, mark.interval);
     known->count += mark.count;
     if (known->rank != mark.rank)
         known->rank = -1;
@@ -61,14 +61,14 @@ void merge_lane(const struct step *step, struct lane *lane, const struct lane *o
     FOR_EACH (const char, name, other->names)
         if (name[0])
             list_add(step->arena, &lane->names, name);
-    merge_period(&lane->logged, other->logged);
+    merge_interval(&lane->logged, other->logged);
     FOR_EACH (const struct mark, mark, other->marks)
         merge_mark(step, lane, *mark);
 }
 
 /* The times are by the host's own clock. */
 static void add_lasting(struct marking *marking, enum mark_type type, const char *text,
-                        struct period own, int64_t rank)
+                        struct interval own, int64_t rank)
 {
     struct mark mark = {type, text, by_common_clock(marking->host, own), 1, rank};
 
@@ -78,7 +78,7 @@ static void add_lasting(struct marking *marking, enum mark_type type, const char
 static void add(struct marking *marking, enum mark_type type, const char *text, int64_t ms,
                 int64_t rank)
 {
-    add_lasting(marking, type, text, (struct period){ms, ms}, rank);
+    add_lasting(marking, type, text, (struct interval){ms, ms}, rank);
 }
 
 /* Slurm kills what is left after a failure, and that should not look like a fault. */
@@ -157,7 +157,7 @@ static void mark_idle_spells(struct marking *marking, const struct process *proc
 
     FOR_EACH (const struct spell, spell, process->activity.spells) {
         bool is_final = spell == process->activity.final || spell->until_ms == NO_TIME;
-        struct period idle = {spell->since.ms, spell->until_ms};
+        struct interval idle = {spell->since.ms, spell->until_ms};
 
         if (spell->state != SPELL_IDLE)
             continue;
@@ -179,7 +179,7 @@ static void mark_process(struct marking *marking, const struct process *process)
         mark_complaint(marking, complaint);
     mark_idle_spells(marking, process);
     if (freeze) {
-        struct period frozen = {freeze->since.ms, freeze->until_ms};
+        struct interval frozen = {freeze->since.ms, freeze->until_ms};
 
         if (frozen.last_ms == NO_TIME)
             frozen.last_ms = marking->host->log.last_ms;
@@ -239,7 +239,7 @@ struct lane find_lane(const struct step *step, const struct host *host,
 
     list_add(step->arena, &marking.lane.names, host->name);
     marking.lane.logged =
-        by_common_clock(host, (struct period){host->log.start_ms, host->log.last_ms});
+        by_common_clock(host, (struct interval){host->log.start_ms, host->log.last_ms});
     mark_log(&marking);
     FOR_EACH (const struct process, process, host->processes)
         mark_process(&marking, process);

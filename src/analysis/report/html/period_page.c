@@ -11,6 +11,7 @@
 #define MOST_COLUMNS 16
 #define MOST_HOSTS 600
 #define MOST_FAILURES 200
+#define LONGEST_NAME 64
 #define LONGEST_SUMMARY 300
 /* The hosts beyond these are behind a click. */
 #define OPEN_HOSTS 30
@@ -61,9 +62,10 @@ static void print_day(const struct columns *columns, size_t column)
     printf("<th>%.5s</th>", CLOCK_TEXT(day * DAY_MS) + strlen("2026-"));
 }
 
-static void print_time(int64_t time_ms)
+static const char *say_minute(struct period *period, int64_t time_ms)
 {
-    printf("%.10s %.5s", CLOCK_TEXT(time_ms), CLOCK_TIME_OF_DAY(time_ms));
+    return arena_printf(&period->arena, "%.10s %.5s", CLOCK_TEXT(time_ms),
+                        CLOCK_TIME_OF_DAY(time_ms));
 }
 
 /* On a narrow screen it scrolls by itself. */
@@ -72,7 +74,7 @@ static void begin_table(const char *id, const char *headings)
     printf("<div class=\"scroll\"><table class=\"wide\" id=\"%s\"><tr>%s\n", id, headings);
 }
 
-static void print_opening(const struct period *period)
+static void print_opening(struct period *period)
 {
     size_t suspects = 0;
 
@@ -83,16 +85,11 @@ static void print_opening(const struct period *period)
                suspects == 1 ? "host keeps" : "hosts keep");
     else
         puts("<h1>No host is a suspect</h1>");
-    fputs("<p>From ", stdout);
-    print_time(period->since_ms);
-    fputs(" to ", stdout);
-    print_time(period->now_ms);
-    fputs("<span>, ", stdout);
-    html_text(period->totals);
-    puts("</span>.</p>");
+    printf("<p>From %s to %s<span>, %s</span>.</p>\n", say_minute(period, period->since_ms),
+           say_minute(period, period->now_ms), html_escape(say_totals(period), SIZE_MAX));
 }
 
-static void print_reasons(const struct period *period)
+static void print_reasons(struct period *period)
 {
     const struct period_host *first = list_first(&period->hosts);
     size_t shown = 0;
@@ -103,15 +100,14 @@ static void print_reasons(const struct period *period)
     FOR_EACH (const struct period_host, host, period->hosts) {
         if (host->suspicion == SUSPICION_NONE || shown++ == MOST_HOSTS)
             break;
-        fputs("<tr>", stdout);
-        html_element("th class=\"name\"", host->name);
+        printf("<tr><th class=\"name\">%s</th>", html_escape(host->name, SIZE_MAX));
         if (host->suspicion == SUSPICION_SUSPECT)
-            html_element("td class=\"bad name\"", "suspect");
+            printf("<td class=\"bad name\">suspect</td>");
         else
-            html_element("td class=\"doubt name\"", "worth a look");
-        html_element("td", host->reason);
-        html_element("td class=\"kinds\"", host->kind_ids);
-        html_element("td", host->held_labels);
+            printf("<td class=\"doubt name\">worth a look</td>");
+        printf("<td>%s</td><td class=\"kinds\">%s</td><td>%s</td>",
+               html_escape(host->reason, SIZE_MAX), say_kinds(period, host),
+               html_escape(say_held_jobs(period, host), SIZE_MAX));
     }
     puts("</table></div>");
 }
@@ -131,7 +127,7 @@ static void print_days(const struct period *period, const struct columns *column
          "class=\"days\"><tr>");
     printf("<th>%s", columns->days_each > 1 ? "From day" : "Day");
     for (enum fault_class shown = CLASS_HARDWARE; shown < CLASS_COUNT; shown++)
-        html_element("th", class_names[shown]);
+        printf("<th>%s</th>", class_names[shown]);
     for (size_t column = 0; column < columns->count; column++) {
         fputs("\n<tr>", stdout);
         print_day(columns, column);
@@ -146,13 +142,11 @@ static void print_causes(const struct period *period)
 {
     puts("<h2>Failed steps by cause</h2>");
     begin_table("causes", "<th>Steps<th>Users<th>Class<th>Kind<th>What happened");
-    FOR_EACH (const struct cause, cause, period->causes) {
-        printf("<tr><td class=\"number\">%zu<td class=\"number\">%zu", cause->count,
-               cause->users.count);
-        html_element("td class=\"name\"", class_names[cause->class]);
-        html_element("td class=\"name\"", kinds[cause->kind].id);
-        html_element("td", kinds[cause->kind].what);
-    }
+    FOR_EACH (const struct cause, cause, period->causes)
+        printf("<tr><td class=\"number\">%zu<td class=\"number\">%zu<td class=\"name\">%s</td>"
+               "<td class=\"name\">%s</td><td>%s</td>",
+               cause->count, cause->users.count, class_names[cause->class], kinds[cause->kind].id,
+               html_escape(kinds[cause->kind].what, SIZE_MAX));
     puts("</table></div>");
 }
 
@@ -169,8 +163,7 @@ static void print_host_row(const struct period_host *host, const struct columns 
         cells[column].failed += visit->failed;
         cells[column].blamed += visit->blamed;
     }
-    fputs("\n<tr><th>", stdout);
-    html_text(host->name);
+    printf("\n<tr><th>%s", html_escape(host->name, SIZE_MAX));
     if (host->suspicion == SUSPICION_SUSPECT)
         fputs(" <span class=\"bad\">suspect</span>", stdout);
     for (size_t i = 0; i < columns->count; i++) {
@@ -218,23 +211,19 @@ static void print_hosts(const struct period *period, const struct columns *colum
     puts("</details>");
 }
 
-static void print_failures(const char *heading, const char *id, const struct list *failures)
+static void print_failures(struct period *period, const char *heading, const char *id,
+                           const struct list *failures)
 {
-    const size_t longest_user = 64;
-
-    html_element("h2", heading);
+    printf("<h2>%s</h2>", heading);
     begin_table(id, "<th>Time<th>Step<th>User<th>Class<th>First finding");
     for (size_t i = 0; i < failures->count && i < MOST_FAILURES; i++) {
         const struct failure *failure = failures->items[i];
 
-        fputs("\n<tr><td class=\"name\">", stdout);
-        print_time(failure->time_ms);
-        html_element("td class=\"name\"", failure->title);
-        fputs("<td class=\"name\">", stdout);
-        html_span(span_first(span_of(failure->job->user->name), longest_user));
-        html_element("td class=\"name\"", class_names[failure->finding->class]);
-        fputs("<td>", stdout);
-        html_span(span_first(span_of(failure->finding->summary), LONGEST_SUMMARY));
+        printf("\n<tr><td class=\"name\">%s<td class=\"name\">%s</td><td class=\"name\">%s",
+               say_minute(period, failure->time_ms), html_escape(failure->title, LONGEST_NAME),
+               html_escape(failure->job->user->name, LONGEST_NAME));
+        printf("<td class=\"name\">%s</td><td>%s", class_names[failure->finding->class],
+               html_escape(failure->finding->summary, LONGEST_SUMMARY));
     }
     puts("</table></div>");
     if (failures->count > MOST_FAILURES)
@@ -242,7 +231,7 @@ static void print_failures(const char *heading, const char *id, const struct lis
                failures->count - MOST_FAILURES);
 }
 
-void print_period_as_page(const struct period *period)
+void print_period_as_page(struct period *period)
 {
     struct columns columns = choose_columns(period);
 
@@ -250,7 +239,7 @@ void print_period_as_page(const struct period *period)
     print_opening(period);
     print_reasons(period);
     if (period->hangs.count)
-        print_failures("Hanging now", "hangs", &period->hangs);
+        print_failures(period, "Hanging now", "hangs", &period->hangs);
     if (period->failures.count) {
         print_days(period, &columns);
         print_causes(period);
@@ -258,6 +247,6 @@ void print_period_as_page(const struct period *period)
     if (period->hosts.count)
         print_hosts(period, &columns);
     if (period->failures.count)
-        print_failures("Latest failures", "failures", &period->failures);
+        print_failures(period, "Latest failures", "failures", &period->failures);
     html_end();
 }

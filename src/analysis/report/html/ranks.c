@@ -20,8 +20,8 @@ static bool is_suspect(const struct report *report, const struct process *proces
 
     if (!first || first->severity == SEVERITY_NOTE)
         return false;
-    for (size_t i = 0; i < first->ranks.count; i++)
-        if (first->ranks.items[i] == process->rank)
+    FOR_EACH (const int64_t, rank, first->ranks)
+        if (*rank == process->rank)
             return true;
     return false;
 }
@@ -92,9 +92,9 @@ static struct list find_groups(const struct step *step, const struct report *rep
 static void print_cell(const char *text, const char *absence)
 {
     if (text[0])
-        html_cut_element("td", text, ROW_BYTES);
+        printf("<td>%s</td>", html_escape(text, ROW_BYTES));
     else
-        html_element("td class=\"faint\"", absence);
+        printf("<td class=\"faint\">%s</td>", absence);
 }
 
 void print_ranks(const struct step *step, const struct report *report)
@@ -113,8 +113,8 @@ void print_ranks(const struct step *step, const struct report *report)
             omitted += group->ranks.processes.count;
             continue;
         }
-        printf("<tr%s>", group->is_suspect ? " class=\"differs\"" : "");
-        html_cut_element("th", say_suspects(step, &group->ranks), ROW_BYTES);
+        printf("<tr%s><th>%s</th>", group->is_suspect ? " class=\"differs\"" : "",
+               html_escape(say_suspects(step, &group->ranks), ROW_BYTES));
         print_cell(group->calls, "not counted");
         print_cell(group->activity, "–");
         puts("</tr>");

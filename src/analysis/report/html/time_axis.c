@@ -14,12 +14,12 @@ struct times {
     size_t count;
 };
 
-static void add_period(struct times *times, struct period period)
+static void add_interval(struct times *times, struct interval interval)
 {
-    if (period.first_ms == NO_TIME)
+    if (interval.first_ms == NO_TIME)
         return;
-    times->items[times->count++] = period.first_ms;
-    times->items[times->count++] = period.last_ms;
+    times->items[times->count++] = interval.first_ms;
+    times->items[times->count++] = interval.last_ms;
 }
 
 /* Sets `is_cut[i]` for each gap after `items[i]` that is cut. Returns the time that is left. */
@@ -55,7 +55,7 @@ static void lay_out(struct time_axis *axis, int64_t drawn_ms)
         double share = 1 / (double)axis->count;
 
         if (drawn_ms)
-            share = (double)(at->period.last_ms - at->period.first_ms) / (double)drawn_ms;
+            share = (double)(at->interval.last_ms - at->interval.first_ms) / (double)drawn_ms;
         at->left = left;
         at->right = left + room * share;
         left = at->right + CUT_WIDTH;
@@ -69,9 +69,9 @@ struct time_axis time_axis_of(const struct list *lanes)
     bool is_cut[COUNT_OF(times.items)] = {0};
 
     FOR_EACH (const struct lane, lane, *lanes) {
-        add_period(&times, lane->logged);
+        add_interval(&times, lane->logged);
         FOR_EACH (const struct mark, mark, lane->marks)
-            add_period(&times, mark->period);
+            add_interval(&times, mark->interval);
     }
     if (!times.count)
         return axis;
@@ -80,8 +80,8 @@ struct time_axis time_axis_of(const struct list *lanes)
     int64_t drawn_ms = cut_gaps(&times, is_cut);
     for (size_t i = 0; i < times.count; i++) {
         if (i == 0 || is_cut[i - 1])
-            axis.stretches[axis.count++].period.first_ms = times.items[i];
-        axis.stretches[axis.count - 1].period.last_ms = times.items[i];
+            axis.stretches[axis.count++].interval.first_ms = times.items[i];
+        axis.stretches[axis.count - 1].interval.last_ms = times.items[i];
     }
     lay_out(&axis, drawn_ms);
     return axis;
@@ -91,12 +91,12 @@ double time_axis_place(const struct time_axis *axis, int64_t ms)
 {
     const struct stretch *stretch = axis->stretches;
 
-    while (stretch < axis->stretches + axis->count - 1 && ms > stretch->period.last_ms)
+    while (stretch < axis->stretches + axis->count - 1 && ms > stretch->interval.last_ms)
         stretch++;
 
-    int64_t length_ms = stretch->period.last_ms - stretch->period.first_ms;
+    int64_t length_ms = stretch->interval.last_ms - stretch->interval.first_ms;
     if (!length_ms)
         return (stretch->left + stretch->right) / 2;
     return stretch->left + (stretch->right - stretch->left) *
-                               (double)(ms - stretch->period.first_ms) / (double)length_ms;
+                               (double)(ms - stretch->interval.first_ms) / (double)length_ms;
 }

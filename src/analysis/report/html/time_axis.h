@@ -8,7 +8,7 @@
 
 /* A part of the axis that is drawn to scale. Places are in percent of the width. */
 struct stretch {
-    struct period period;
+    struct interval interval;
     double left, right;
 };
 

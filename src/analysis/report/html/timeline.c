@@ -4,6 +4,7 @@
  */
 #include "time_axis.h"
 
+#include "analysis/model/thresholds.h"
 #include "analysis/rules/phrases.h"
 #include "html.h"
 #include "nccld/clock.h"
@@ -56,9 +57,9 @@ static const struct look {
     [MARK_START] = {"start", "faint open", "M-5 0a5 5 0 1010 0 5 5 0 10-10 0z", BAR_Y},
 };
 
-static void print_icon(enum mark_type type)
+static void begin_item(enum mark_type type)
 {
-    printf("<svg class=\"icon %s\" viewBox=\"-8 -8 16 16\" aria-hidden=\"true\">"
+    printf("<li><svg class=\"icon %s\" viewBox=\"-8 -8 16 16\" aria-hidden=\"true\">"
            "<path d=\"%s\"/></svg>",
            looks[type].class, looks[type].path);
 }
@@ -73,21 +74,18 @@ static void print_legend(const struct list *lanes)
     printf("<ul class=\"legend\">");
     for (enum mark_type type = 0; type < MARK_TYPE_COUNT; type++)
         if (is_used[type]) {
-            printf("<li>");
-            print_icon(type);
+            begin_item(type);
             printf(" %s</li>", looks[type].name);
         }
     puts("</ul>");
 }
 
 /* "03:00:10.620", after its date if that is not the one on which the axis begins. */
-static void print_time(const struct time_axis *axis, int64_t ms)
+static const char *say_time(const struct step *step, const struct time_axis *axis, int64_t ms)
 {
-    const char *text = CLOCK_TEXT(ms);
-
-    if (strncmp(CLOCK_TEXT(axis->stretches->period.first_ms), text, strlen("2026-03-01")) != 0)
-        printf("%.5s ", text + strlen("2026-"));
-    printf("%.12s", CLOCK_TIME_OF_DAY(ms));
+    if (ms / DAY_MS == axis->stretches->interval.first_ms / DAY_MS)
+        return SAY(step, "%.12s", CLOCK_TIME_OF_DAY(ms));
+    return SAY(step, "%.5s %.12s", CLOCK_TEXT(ms) + strlen("2026-"), CLOCK_TIME_OF_DAY(ms));
 }
 
 static void print_line(const char *class, double left, double right, int y)
@@ -97,16 +95,14 @@ static void print_line(const char *class, double left, double right, int y)
 }
 
 /* Times stand above the ticks. A label near an edge of the strip runs away from that edge. */
-static void print_tick(const struct time_axis *axis, int64_t ms, int y)
+static void print_tick(const struct step *step, const struct time_axis *axis, int64_t ms, int y)
 {
     double place = time_axis_place(axis, ms);
 
     printf("<line class=\"tick\" x1=\"%.1f%%\" x2=\"%.1f%%\" y1=\"%d\" y2=\"46\"/>", place, place,
            y + 3);
-    printf("<text x=\"%.1f%%\" y=\"%d\" text-anchor=\"%s\">", place, y,
-           place < 70 ? "start" : "end");
-    print_time(axis, ms);
-    printf("</text>");
+    printf("<text x=\"%.1f%%\" y=\"%d\" text-anchor=\"%s\">%s</text>", place, y,
+           place < 70 ? "start" : "end", say_time(step, axis, ms));
 }
 
 static void print_axis(const struct step *step, const struct time_axis *axis)
@@ -114,20 +110,21 @@ static void print_axis(const struct step *step, const struct time_axis *axis)
     const struct stretch *end = axis->stretches + axis->count;
 
     printf("<div class=\"axis\"><div class=\"faint\">%.10s, UTC</div>",
-           CLOCK_TEXT(axis->stretches->period.first_ms));
+           CLOCK_TEXT(axis->stretches->interval.first_ms));
     printf("<svg class=\"strip\" height=\"46\" aria-hidden=\"true\">");
     for (const struct stretch *at = axis->stretches; at < end; at++) {
         /* Neighbours' times are on different rows, since a stretch may be too narrow for them. */
         int y = 12 + (int)((at - axis->stretches) % 2) * 14;
 
-        print_tick(axis, at->period.first_ms, y);
-        if (at->right - at->left >= ROOM_FOR_TWO_TIMES && at->period.last_ms > at->period.first_ms)
-            print_tick(axis, at->period.last_ms, y);
+        print_tick(step, axis, at->interval.first_ms, y);
+        if (at->right - at->left >= ROOM_FOR_TWO_TIMES &&
+            at->interval.last_ms > at->interval.first_ms)
+            print_tick(step, axis, at->interval.last_ms, y);
         if (at + 1 == end)
             break;
         printf("<text class=\"gap\" x=\"%.1f%%\" y=\"42\" text-anchor=\"middle\">%s</text>",
                (at->right + at[1].left) / 2,
-               say_duration(step, at[1].period.first_ms - at->period.last_ms));
+               say_duration(step, at[1].interval.first_ms - at->interval.last_ms));
     }
     puts("</svg></div>");
 }
@@ -135,12 +132,11 @@ static void print_axis(const struct step *step, const struct time_axis *axis)
 static void draw_mark(const struct time_axis *axis, const struct mark *mark)
 {
     const struct look *look = &looks[mark->type];
-    double left = time_axis_place(axis, mark->period.first_ms);
+    double left = time_axis_place(axis, mark->interval.first_ms);
 
-    printf("<g class=\"%s\">", look->class);
-    html_cut_element("title", mark->text, NAME_BYTES);
-    if (mark->period.last_ms > mark->period.first_ms)
-        print_line("range", left, time_axis_place(axis, mark->period.last_ms), look->y);
+    printf("<g class=\"%s\"><title>%s</title>", look->class, html_escape(mark->text, NAME_BYTES));
+    if (mark->interval.last_ms > mark->interval.first_ms)
+        print_line("range", left, time_axis_place(axis, mark->interval.last_ms), look->y);
     printf("<svg x=\"%.1f%%\" y=\"%d\"><path d=\"%s\"/></svg></g>", left, look->y, look->path);
 }
 
@@ -154,7 +150,7 @@ static void draw_strip(const struct time_axis *axis, const struct lane *lane)
         print_line("cut", axis->stretches[i - 1].right + 1, axis->stretches[i].left - 1, BAR_Y);
     for (int type = MARK_TYPE_COUNT - 1; type >= 0; type--)
         FOR_EACH (const struct mark, mark, lane->marks)
-            if ((int)mark->type == type && mark->period.first_ms != NO_TIME)
+            if ((int)mark->type == type && mark->interval.first_ms != NO_TIME)
                 draw_mark(axis, mark);
     puts("</svg>");
 }
@@ -162,26 +158,21 @@ static void draw_strip(const struct time_axis *axis, const struct lane *lane)
 static void list_mark(const struct step *step, const struct time_axis *axis,
                       const struct mark *mark)
 {
-    printf("<li>");
-    print_icon(mark->type);
-    if (mark->period.first_ms != NO_TIME) {
-        printf("<code>");
-        print_time(axis, mark->period.first_ms);
-        printf("</code> ");
-    } else if (axis->count) {
+    begin_item(mark->type);
+    if (mark->interval.first_ms != NO_TIME)
+        printf("<code>%s</code> ", say_time(step, axis, mark->interval.first_ms));
+    else if (axis->count)
         printf("<code>time unknown</code> ");
-    }
     printf("<span>");
     if (mark->rank >= 0)
         printf("<b>rank %" PRId64 "</b>: ", mark->rank);
-    html_cut(mark->text, NAME_BYTES);
-    printf("<span class=\"faint\">");
+    printf("%s<span class=\"faint\">", html_escape(mark->text, NAME_BYTES));
     /* A launcher reports one rank's end twice, so a count is shown only with times or ranks. */
-    if (mark->count > 1 && (mark->rank < 0 || mark->period.first_ms != NO_TIME))
+    if (mark->count > 1 && (mark->rank < 0 || mark->interval.first_ms != NO_TIME))
         printf(" ×%zu", mark->count);
-    if (mark->period.last_ms > mark->period.first_ms)
+    if (mark->interval.last_ms > mark->interval.first_ms)
         printf(" %s %s", mark->count > 1 ? "in" : "for",
-               say_duration(step, mark->period.last_ms - mark->period.first_ms));
+               say_duration(step, mark->interval.last_ms - mark->interval.first_ms));
     puts("</span></span></li>");
 }
 
@@ -189,8 +180,8 @@ static void print_hosts(const struct step *step, const struct lane *lane, const 
 {
     const char *hosts = fold_host_names(step->arena, &lane->names);
 
-    printf("<div class=\"hosts\">");
-    html_cut_element("b", hosts[0] ? hosts : "host unknown", NAME_BYTES);
+    printf("<div class=\"hosts\"><b>%s</b>",
+           hosts[0] ? html_escape(hosts, NAME_BYTES) : "host unknown");
     if (lane->is_suspect)
         printf("<div class=\"bad\">%s</div>", suspect_label);
     if (lane->is_mixed)

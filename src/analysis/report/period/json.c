@@ -3,8 +3,9 @@
 
 #include "analysis/report/json.h"
 
-static json_t *failure_json(const struct failure *failure)
+static json_t *failure_json(const void *item)
 {
+    const struct failure *failure = item;
     json_t *object = finding_json(failure->finding, failure->job->id, failure->step, NULL);
 
     if (failure->finding->time_ms == NO_TIME)
@@ -14,8 +15,9 @@ static json_t *failure_json(const struct failure *failure)
     return object;
 }
 
-static json_t *host_json(const struct period_host *host)
+static json_t *host_json(const void *item)
 {
+    const struct period_host *host = item;
     json_t *names = must(json_array());
     json_t *ids = must(json_array());
 
@@ -31,23 +33,12 @@ static json_t *host_json(const struct period_host *host)
         host->suspicion == SUSPICION_SUSPECT, "reason", host->reason, "job_ids", ids));
 }
 
-void print_period_as_json(const struct period *period)
+void print_period_as_json(struct period *period)
 {
-    json_t *failures = must(json_array());
-    json_t *hangs = must(json_array());
-    json_t *hosts = must(json_array());
-    json_t *unasked = must(json_array());
-
-    FOR_EACH (const char, sentence, period->unasked)
-        json_array_append_new(unasked, json_text(sentence));
-    FOR_EACH (const struct failure, failure, period->failures)
-        json_array_append_new(failures, failure_json(failure));
-    FOR_EACH (const struct failure, hang, period->hangs)
-        json_array_append_new(hangs, failure_json(hang));
-    FOR_EACH (const struct period_host, host, period->hosts)
-        json_array_append_new(hosts, host_json(host));
-    print_json(json_pack("{s:i, s:o, s:I, s:I, s:o, s:o, s:o, s:o}", "format", JSON_FORMAT, "since",
-                         json_time(period->since_ms), "steps", (json_int_t)period->step_count,
-                         "unread_jobs", (json_int_t)period->unread_count, "unasked", unasked,
-                         "failures", failures, "hosts", hosts, "hangs", hangs));
+    print_json(json_pack(
+        "{s:i, s:o, s:I, s:I, s:o, s:o, s:o, s:o}", "format", JSON_FORMAT, "since",
+        json_time(period->since_ms), "steps", (json_int_t)period->step_count, "unread_jobs",
+        (json_int_t)period->unread_count, "unasked", json_list(&period->unasked, json_text),
+        "failures", json_list(&period->failures, failure_json), "hosts",
+        json_list(&period->hosts, host_json), "hangs", json_list(&period->hangs, failure_json)));
 }

@@ -4,13 +4,13 @@
 
 #include "analysis/survey/period.h"
 
-/* Puts the totals, and each host's kinds and jobs, into words. Every form needs that first. */
-void word_period(struct period *period);
+/* What the text and the page share: the totals, and a host's kinds and latest jobs. */
+const char *say_totals(struct period *period);
+const char *say_kinds(struct period *period, const struct period_host *host);
+const char *say_held_jobs(struct period *period, const struct period_host *host);
 
-void print_period(const struct period *period);
-void print_period_as_json(const struct period *period);
-void print_period_as_metrics(const struct period *period);
-void print_period_as_page(const struct period *period);
-void print_suspects(const struct period *period);
+typedef void period_printer(struct period *period);
+period_printer print_period, print_period_as_json, print_period_as_metrics, print_period_as_page,
+    print_suspects;
 
 #endif

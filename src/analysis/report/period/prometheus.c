@@ -34,7 +34,7 @@ static size_t value_of(const struct period_host *host, size_t metric)
     return values[metric];
 }
 
-void print_period_as_metrics(const struct period *period)
+void print_period_as_metrics(struct period *period)
 {
     print_metric("report_timestamp_seconds", "When the report was made.",
                  (size_t)period->now_ms / 1000);

@@ -12,7 +12,7 @@
 #define HOSTS_TO_LOOK_AT 20
 #define MINUTE_TEXT_SIZE ((int)sizeof "2026-03-01T04:00" - 1)
 
-static const char *say_totals(struct period *period)
+const char *say_totals(struct period *period)
 {
     struct buffer text = {0};
 
@@ -28,17 +28,17 @@ static const char *say_totals(struct period *period)
     return arena_take(&period->arena, &text);
 }
 
-static const char *say_kinds(struct arena *arena, const struct period_host *host)
+const char *say_kinds(struct period *period, const struct period_host *host)
 {
     struct buffer text = {0};
 
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (host->kinds >> kind & 1)
             buffer_printf(&text, "%s%s", text.size ? ", " : "", kinds[kind].id);
-    return arena_take(arena, &text);
+    return arena_take(&period->arena, &text);
 }
 
-static const char *say_held_jobs(struct arena *arena, const struct period_host *host)
+const char *say_held_jobs(struct period *period, const struct period_host *host)
 {
     size_t first = host->held.count - MIN(host->held.count, LATEST_JOBS);
     struct buffer text = {0};
@@ -48,16 +48,7 @@ static const char *say_held_jobs(struct arena *arena, const struct period_host *
                       ((const struct period_job *)host->held.items[i])->label);
     if (first)
         buffer_printf(&text, " and %zu earlier", first);
-    return arena_take(arena, &text);
-}
-
-void word_period(struct period *period)
-{
-    period->totals = say_totals(period);
-    FOR_EACH (struct period_host, host, period->hosts) {
-        host->kind_ids = say_kinds(&period->arena, host);
-        host->held_labels = say_held_jobs(&period->arena, host);
-    }
+    return arena_take(&period->arena, &text);
 }
 
 static void print_heading(const char *heading)
@@ -87,15 +78,15 @@ static void print_latest(const char *heading, const struct list *failures, const
         printf("and %zu earlier; `%s` lists them\n", failures->count - LATEST_FAILURES, command);
 }
 
-static void print_host(const struct period_host *host)
+static void print_host(struct period *period, const struct period_host *host)
 {
     print_text_line("%-12s %s%s%s", host->name, host->reason, host->kinds ? ": " : "",
-                    host->kind_ids);
+                    say_kinds(period, host));
     if (host->held.count)
-        print_text_line("%13sjob%s %s", "", plural(host->held.count), host->held_labels);
+        print_text_line("%13sjob%s %s", "", plural(host->held.count), say_held_jobs(period, host));
 }
 
-static void print_hosts(const struct period *period)
+static void print_hosts(struct period *period)
 {
     const struct period_host *first = list_first(&period->hosts);
     size_t looks = 0;
@@ -106,16 +97,16 @@ static void print_hosts(const struct period *period)
         if (host->suspicion == SUSPICION_LOOK && !looks++)
             print_heading("Worth a look");
         if (host->suspicion != SUSPICION_NONE && looks <= HOSTS_TO_LOOK_AT)
-            print_host(host);
+            print_host(period, host);
     }
     if (looks > HOSTS_TO_LOOK_AT)
         printf("and %zu more; --json lists them\n", looks - HOSTS_TO_LOOK_AT);
 }
 
-void print_period(const struct period *period)
+void print_period(struct period *period)
 {
     print_text_line("Since %.*s UTC, %s.", MINUTE_TEXT_SIZE, CLOCK_TEXT(period->since_ms),
-                    period->totals);
+                    say_totals(period));
     if (period->failures.count) {
         print_causes(period);
         print_latest("Latest failures", &period->failures, "nccld ls --failed");
@@ -126,12 +117,10 @@ void print_period(const struct period *period)
         print_hosts(period);
 }
 
-void print_suspects(const struct period *period)
+void print_suspects(struct period *period)
 {
-    struct buffer list = {0};
+    const char *suspects = list_suspects(period);
 
-    list_suspects(period, &list);
-    if (list.size)
-        puts(buffer_text(&list));
-    buffer_free(&list);
+    if (suspects[0])
+        puts(suspects);
 }

@@ -10,8 +10,6 @@
  */
 #include "analysis/rules/rule.h"
 
-#define HOUR_MS (3600 * SECOND_MS)
-
 static bool was_missed(const struct complaint *port)
 {
     const struct host *host = port->process->host;
