@@ -15,8 +15,8 @@ void host_set_add(struct host_set *set, struct span host);
 /* Adds a Slurm host list. Returns NULL, or what is wrong with it. */
 const char *host_set_add_list(struct host_set *set, struct span list);
 bool host_set_has(const struct host_set *set, struct span host);
-/* Appends the set as a Slurm host list. */
-void host_set_fold(const struct host_set *set, struct buffer *out);
+/* As a Slurm host list, which lasts as long as the set. */
+const char *host_set_fold(struct host_set *set);
 void host_set_free(struct host_set *set);
 
 #endif

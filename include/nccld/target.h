@@ -37,8 +37,8 @@ struct target {
     struct arena arena;
     struct target_file *files;
     size_t count;
-    const char *problem;     /* Why a function failed. It may hold control characters. */
-    const char *missing_job; /* The word, if the problem is a job with no logs. */
+    const char *problem; /* Why a function failed. It may hold control characters. */
+    bool missing_job;    /* The problem is a job with no logs. */
     /* What was left out because we may not read it. */
     size_t closed_jobs, closed_folders;
 };

@@ -306,12 +306,6 @@ struct job *analysis_load_ending(struct analysis *analysis, const struct target_
     return job;
 }
 
-void analysis_free(struct analysis *analysis)
-{
-    target_free(&analysis->target);
-    arena_free(&analysis->states.arena);
-}
-
 static const struct placing *find_cause(const struct ranking *ranking)
 {
     const struct placing *first = list_first(&ranking->placings);

@@ -53,7 +53,6 @@ struct job *analysis_load_files(struct analysis *analysis);
 /* Only how one of its steps ended, from the ends of these logs and from Slurm. */
 struct job *analysis_load_ending(struct analysis *analysis, const struct target_file *files,
                                  size_t count);
-void analysis_free(struct analysis *analysis);
 
 /* One attempt at one step. It lasts only as long as the call that is given it. */
 struct judgement {

@@ -54,9 +54,12 @@ bool host_set_has(const struct host_set *set, struct span host)
     return locate(set, host, &index);
 }
 
-void host_set_fold(const struct host_set *set, struct buffer *out)
+const char *host_set_fold(struct host_set *set)
 {
-    hostlist_fold(set->hosts, set->count, out);
+    struct buffer list = {0};
+
+    hostlist_fold(set->hosts, set->count, &list);
+    return arena_take(&set->names, &list);
 }
 
 void host_set_free(struct host_set *set)

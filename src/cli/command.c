@@ -38,6 +38,16 @@ static void print_help(const struct command *command, const struct command_optio
     printf("\nExamples:\n%s", command->examples);
 }
 
+void command_fail(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    complain_va(format, arguments);
+    va_end(arguments);
+    exit(EXIT_TROUBLE);
+}
+
 void command_refuse(const struct command *command, const char *format, ...)
 {
     va_list arguments;

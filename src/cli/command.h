@@ -11,7 +11,7 @@ struct command {
     const char *operands;    /* As in the usage line; NULL if it takes none. */
     const char *description; /* Whole lines. */
     const char *examples;    /* Whole lines, indented by two. */
-    /* argv[0] is the command's name. Returns the exit status. */
+    /* argv[0] is the command's name. The program ends with the status, so nothing need be freed. */
     int (*run)(const struct command *command, int argc, char **argv);
 };
 
@@ -45,7 +45,9 @@ struct operands {
 /* Answers --help, --version and bad options itself, and then exits. */
 struct operands command_parse(const struct command *command, int argc, char **argv,
                               const struct command_option *options, size_t count);
-/* Says what is wrong and where help is, and exits with EXIT_TROUBLE. */
+/* Says what is wrong, and exits with EXIT_TROUBLE. */
+_Noreturn void command_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* The same, and says where help is. */
 _Noreturn void command_refuse(const struct command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

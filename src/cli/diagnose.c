@@ -10,27 +10,6 @@ static const int statuses[] = {
     [VERDICT_FAILED] = 1,
 };
 
-static int diagnose(struct analysis *analysis, struct diagnosis *diagnosis, bool json)
-{
-    while (analysis_next(analysis)) {
-        struct job *job = analysis_load(analysis);
-        diagnosis_add_job(diagnosis, job);
-        job_free(job);
-    }
-
-    bool whole = !analysis->has_read_errors;
-    enum verdict verdict = diagnosis_conclude(diagnosis);
-    if (!diagnosis->reports.count && whole)
-        logs_complain_empty(&analysis->target);
-    if (diagnosis->makes_page)
-        print_diagnosis_as_html(diagnosis);
-    else if (!json)
-        print_diagnosis(diagnosis);
-    else if (diagnosis->reports.count || whole)
-        print_diagnosis_as_json(diagnosis, verdict);
-    return whole ? statuses[verdict] : EXIT_TROUBLE;
-}
-
 static int run(const struct command *command, int argc, char **argv)
 {
     struct diagnosis diagnosis = {.now_ms = clock_wall_ms()};
@@ -47,15 +26,22 @@ static int run(const struct command *command, int argc, char **argv)
     struct operands operands = command_parse(command, argc, argv, options, COUNT_OF(options));
     struct analysis analysis = {.purpose = diagnosis.makes_page ? PURPOSE_PAGE : PURPOSE_DIAGNOSIS,
                                 .is_of_this_cluster = !dir};
-    int status = EXIT_TROUBLE;
 
     if (diagnosis.makes_page && (json || diagnosis.explains))
         command_refuse(command, "--html goes with neither --json nor --explain");
-    if (logs_find_jobs(command, operands, dir, &analysis))
-        status = diagnose(&analysis, &diagnosis, json);
-    diagnosis_free(&diagnosis);
-    analysis_free(&analysis);
-    return status;
+    logs_find(logs_operands(command, operands), dir, &analysis.target, &analysis);
+    enum verdict verdict = diagnose_all(&diagnosis, &analysis);
+    bool whole = !analysis.has_read_errors;
+
+    if (!diagnosis.reports.count && whole)
+        logs_complain_empty(&analysis.target);
+    if (diagnosis.makes_page)
+        print_diagnosis_as_html(&diagnosis);
+    else if (!json)
+        print_diagnosis(&diagnosis);
+    else if (diagnosis.reports.count || whole)
+        print_diagnosis_as_json(&diagnosis, verdict);
+    return whole ? statuses[verdict] : EXIT_TROUBLE;
 }
 
 const struct command diagnose_command = {

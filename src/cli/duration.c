@@ -1,10 +1,13 @@
 /* Parsing lengths of time. */
 #include "duration.h"
 
-#include <string.h>
+#include "analysis/input/pattern.h"
+
+#include <stdlib.h>
 
 /* About 1,000 years: far from any overflow, even in milliseconds. */
-#define LONGEST INT64_C(32000000000)
+#define LONGEST 32e9
+#define AMOUNT "^(?<amount>\\d{1,20}(?:\\.\\d{1,20})?)\\s*(?<unit>[a-zA-Z]*)\\s*"
 
 /* Any start of a name will do. "mo" is none, so no month is taken for a minute. */
 static const struct {
@@ -23,53 +26,23 @@ static int64_t unit_seconds(struct span word)
     return 0;
 }
 
-static struct span take_word(struct span *rest)
-{
-    *rest = span_trim(*rest);
-
-    struct span word = span_take_other_than(rest, DIGITS " ");
-    *rest = span_trim(*rest);
-    return word;
-}
-
-static bool take_amount(struct span *rest, double *amount)
-{
-    uint64_t whole;
-    uint64_t fraction = 0;
-
-    if (!span_take_number(rest, &whole))
-        return false;
-
-    size_t before = rest->size;
-    if (span_take_prefix(rest, SPAN(".")) && !span_take_number(rest, &fraction))
-        return false;
-    *amount = (double)fraction;
-    for (size_t digit = rest->size + 1; digit < before; digit++)
-        *amount /= 10;
-    *amount += (double)whole;
-    return true;
-}
-
 bool duration_parse(struct span text, int64_t bare_unit, int64_t *seconds)
 {
+    struct span rest = text = span_trim(text);
     double total = 0;
-    bool first = true;
 
-    text = span_trim(text);
-    do {
-        double amount;
+    for (struct parts parts; pattern_takes(AMOUNT, &rest, &parts);) {
+        bool is_bare = part_text(&parts, "amount").size == text.size;
+        int64_t unit = is_bare ? bare_unit : unit_seconds(part_text(&parts, "unit"));
+        char digits[48];
 
-        if (!take_amount(&text, &amount))
-            return false;
-
-        bool bare = first && !text.size;
-        int64_t unit = bare ? bare_unit : unit_seconds(take_word(&text));
-        if (!unit && !(bare && amount == 0))
+        span_copy(part_text(&parts, "amount"), digits, sizeof digits);
+        double amount = strtod(digits, NULL);
+        if (!unit && (!is_bare || amount > 0))
             return false;
         total += amount * (double)unit;
-        first = false;
-    } while (text.size);
-    if (total > (double)LONGEST)
+    }
+    if (!text.size || rest.size || total > LONGEST)
         return false;
     *seconds = (int64_t)total;
     return true;

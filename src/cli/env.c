@@ -50,8 +50,7 @@ static int run(const struct command *command, int argc, char **argv)
     struct listing listing = {0};
     struct analysis analysis = {0};
 
-    if (!logs_find(command, operands, dir, &analysis.target))
-        return EXIT_TROUBLE;
+    logs_find(logs_operands(command, operands), dir, &analysis.target, NULL);
     if (json)
         listing.steps = must(json_array());
     while (analysis_next(&analysis)) {
@@ -63,16 +62,16 @@ static int run(const struct command *command, int argc, char **argv)
     if (json)
         print_json(json_pack("{s:i, s:o}", "format", JSON_FORMAT, "steps", listing.steps));
 
-    bool whole = !analysis.has_read_errors;
-    if (whole && !listing.count && listing.saw_nccl)
+    if (analysis.has_read_errors)
+        return EXIT_TROUBLE;
+    if (listing.count)
+        return EXIT_SUCCESS;
+    if (listing.saw_nccl)
         complain("these logs do not show the environment: they have no env record, and NCCL "
                  "names no variable in them");
-    else if (whole && !listing.count)
+    else
         logs_complain_empty(&analysis.target);
-    analysis_free(&analysis);
-    if (!whole)
-        return EXIT_TROUBLE;
-    return listing.count ? EXIT_SUCCESS : EXIT_FAILURE;
+    return EXIT_FAILURE;
 }
 
 const struct command env_command = {

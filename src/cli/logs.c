@@ -13,42 +13,32 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A configless login node has no slurm.conf: Slurm's commands fetch it each time. */
-static void load_site_dir(struct settings *settings)
-{
-    struct buffer dir = {0};
-    struct buffer problem = {0};
-    struct site site;
-
-    site_load(&site);
-    *settings = site.settings;
-    if (!site.slurm_conf[0] && !span_of(getenv("SLURM_CONF")).size && slurm_ask_out_dir(&dir))
-        settings_set(settings, SETTING_OUT_DIR, ORIGIN_PLUGSTACK, buffer_span(&dir), &problem);
-    arena_free(&site.arena);
-    buffer_free(&dir);
-    buffer_free(&problem);
-}
-
 const char *logs_dir(const char *option)
 {
     static struct settings settings;
+    static struct site site;
     struct span variable = span_trim(span_of(getenv("SNCCLD_OUT_DIR")));
     struct buffer problem = {0};
 
     /* An empty one is most likely a script's unset variable. */
-    if (option && !option[0]) {
-        complain("--dir is empty");
-        exit(EXIT_TROUBLE);
-    }
+    if (option && !option[0])
+        command_fail("--dir is empty");
     if (option)
         return option;
-    if (variable.size &&
-        !settings_set(&settings, SETTING_OUT_DIR, ORIGIN_VARIABLE, variable, &problem))
+    if (variable.size) {
+        if (settings_set(&settings, SETTING_OUT_DIR, ORIGIN_VARIABLE, variable, &problem))
+            return settings.out_dir;
         complain("%s", buffer_text(&problem));
-    buffer_free(&problem);
-    if (!settings.out_dir[0])
-        load_site_dir(&settings);
-    return settings.out_dir;
+    }
+
+    site_load(&site);
+    if (site.slurm_conf[0] || span_of(getenv("SLURM_CONF")).size)
+        return site.settings.out_dir;
+    /* A configless login node has no slurm.conf: Slurm's commands fetch it each time. */
+    struct span dir = slurm_ask_out_dir(&site.arena);
+    if (dir.size)
+        settings_set(&site.settings, SETTING_OUT_DIR, ORIGIN_PLUGSTACK, dir, &problem);
+    return site.settings.out_dir;
 }
 
 /* Finding the site's folder may take a question to Slurm, which named files do not need. */
@@ -159,22 +149,10 @@ static bool point_to_other_steps(const char *word, const char *dir)
     }
     if (count)
         complain("job %s has logs there of step%s %s", job, plural(count), buffer_text(&steps));
-    buffer_free(&steps);
-    target_free(&target);
     return count > 0;
 }
 
-static void explain_missing(const char *job, const char *dir)
-{
-    if (!point_to_other_steps(job, dir))
-        logs_point_below(dir);
-    complain("if they are elsewhere, give --dir; if they are on the job's own nodes, fetch them "
-             "with: nccld gather %s -o DIR",
-             job);
-}
-
-/* `analysis` is NULL if Slurm is not to be asked. */
-static bool add_word(struct target *target, const char *word, const char *dir,
+static void add_word(struct target *target, const char *word, const char *dir,
                      struct analysis *analysis)
 {
     size_t first = target->count;
@@ -185,50 +163,36 @@ static bool add_word(struct target *target, const char *word, const char *dir,
     if (analysis && is_whole_job)
         found |= analysis_name_job(analysis, word);
     if (found)
-        return true;
+        return;
+    if (!target->missing_job)
+        command_fail("%s", target->problem);
+
     complain("%s", target->problem);
-    if (target->missing_job)
-        explain_missing(target->missing_job, dir);
-    return false;
+    if (!point_to_other_steps(word, dir))
+        logs_point_below(dir);
+    command_fail(
+        "if they are elsewhere, give --dir; if they are on the job's own nodes, fetch them "
+        "with: nccld gather %s -o DIR",
+        word);
 }
 
-static bool find(struct operands operands, const char *dir_option, struct target *target,
-                 struct analysis *analysis)
+void logs_find(struct operands operands, const char *dir_option, struct target *target,
+               struct analysis *analysis)
 {
     const char *dir = logs_dir_for(operands, dir_option);
-    bool found = true;
 
-    for (size_t i = 0; i < operands.count && found; i++)
-        found = add_word(target, operands.words[i], dir, analysis);
-    if (found) {
-        target_settle(target);
-        warn_of_files(target);
-        found = target->count || !target->closed_jobs;
-    }
-    if (!found)
-        target_free(target);
-    return found;
+    for (size_t i = 0; i < operands.count; i++)
+        add_word(target, operands.words[i], dir, analysis);
+    target_settle(target);
+    warn_of_files(target);
+    if (!target->count && target->closed_jobs)
+        exit(EXIT_TROUBLE);
 }
 
-bool logs_find(const struct command *command, struct operands operands, const char *dir_option,
-               struct target *target)
+void logs_list(const char *dir, int64_t since_ms, struct target *target)
 {
-    *target = (struct target){0};
-    return find(logs_operands(command, operands), dir_option, target, NULL);
-}
-
-bool logs_find_jobs(const struct command *command, struct operands operands, const char *dir_option,
-                    struct analysis *analysis)
-{
-    return find(logs_operands(command, operands), dir_option, &analysis->target, analysis);
-}
-
-bool logs_list(const char *dir, int64_t since_ms, struct target *target)
-{
-    if (!target_list(target, dir)) {
-        complain("%s", target->problem);
-        return false;
-    }
+    if (!target_list(target, dir))
+        command_fail("%s", target->problem);
     if (!target->count && !target->closed_folders) {
         complain("no logs in %s. If they are elsewhere, give --dir; if they are on the nodes, see "
                  "'nccld gather --help'",
@@ -238,7 +202,6 @@ bool logs_list(const char *dir, int64_t since_ms, struct target *target)
     target_drop_older(target, since_ms);
     target_drop_closed(target);
     warn_of_files(target);
-    return true;
 }
 
 void logs_complain_empty(const struct target *target)

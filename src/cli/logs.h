@@ -23,20 +23,16 @@ const char *logs_absolute_dir(struct arena *arena, const char *option);
 /* The operands; with none, a piped standard input. */
 struct operands logs_operands(const struct command *command, struct operands operands);
 /*
- * With no operand, a piped standard input is the target. Warns of jobs that we may not read, and
- * if one job's files have several owners. False, after a message and with nothing to free, if an
- * operand names nothing.
+ * Warns of jobs that we may not read, and if one job's files have several owners. Exits if an
+ * operand names nothing. With an `analysis`, a job with no logs is no error if Slurm knows it.
  */
-bool logs_find(const struct command *command, struct operands operands, const char *dir_option,
-               struct target *target);
-/* The same, into the analysis's target. A job with no logs is no error if Slurm knows it. */
-bool logs_find_jobs(const struct command *command, struct operands operands, const char *dir_option,
-                    struct analysis *analysis);
-/* Our logs in `dir` that were written since then, with the same warnings. False after a message. */
-bool logs_list(const char *dir, int64_t since_ms, struct target *target);
+void logs_find(struct operands operands, const char *dir_option, struct target *target,
+               struct analysis *analysis);
+/* Our logs in `dir` that were written since then, with the same warnings. */
+void logs_list(const char *dir, int64_t since_ms, struct target *target);
+
 /* For a `dir` with no logs: if folders below it have some, says which --dir reaches them. */
 void logs_point_below(const char *dir);
-
 /* Says that the target holds no NCCL line, and how to get some. */
 void logs_complain_empty(const struct target *target);
 

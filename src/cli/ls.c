@@ -22,32 +22,25 @@ static bool is_chosen(const struct step_row *row, const struct choices *choices)
     return row->last_ms == NO_TIME || row->last_ms >= choices->since_ms;
 }
 
-static void keep_chosen(struct step_list *steps, const struct choices *choices)
-{
-    struct list kept = {0};
-
-    FOR_EACH (const struct step_row, row, steps->rows)
-        if (is_chosen(row, choices))
-            list_add(&steps->arena, &kept, row);
-    steps->rows = kept;
-}
-
 static void list(struct analysis *analysis, const struct choices *choices)
 {
     struct step_list steps = {.now_ms = clock_wall_ms()};
+    struct list chosen = {0};
     bool has_logs = analysis->target.count && analysis->target.files->ours;
 
     target_drop_older(&analysis->target, choices->since_ms);
     while (analysis_next(analysis))
         step_list_add_job(&steps, analysis);
-    keep_chosen(&steps, choices);
-    if (has_logs && !steps.rows.count)
+    FOR_EACH (const struct step_row, row, steps.rows)
+        if (is_chosen(row, choices))
+            list_add(&steps.arena, &chosen, row);
+
+    if (has_logs && !chosen.count)
         complain("no step matches");
     if (choices->json)
-        print_step_list_as_json(&steps);
-    else
-        print_step_list(&steps);
-    arena_free(&steps.arena);
+        print_steps_as_json(&chosen);
+    else if (chosen.count)
+        print_steps(&steps.arena, &chosen);
 }
 
 static void tell_of_other_files(const struct target *target)
@@ -83,15 +76,13 @@ static int run(const struct command *command, int argc, char **argv)
     choices.since_ms = selection_since(command, since, clock_wall_ms());
     choices.user = selection_user(command, choices.user);
 
-    bool sound = operands.count ? logs_find(command, operands, dir, &analysis.target)
-                                : logs_list(logs_dir(dir), choices.since_ms, &analysis.target);
-    if (sound) {
-        list(&analysis, &choices);
-        tell_of_other_files(&analysis.target);
-    }
-    sound &= !analysis.has_read_errors;
-    analysis_free(&analysis);
-    return sound ? EXIT_SUCCESS : EXIT_TROUBLE;
+    if (operands.count)
+        logs_find(operands, dir, &analysis.target, NULL);
+    else
+        logs_list(logs_dir(dir), choices.since_ms, &analysis.target);
+    list(&analysis, &choices);
+    tell_of_other_files(&analysis.target);
+    return analysis.has_read_errors ? EXIT_TROUBLE : EXIT_SUCCESS;
 }
 
 const struct command ls_command = {

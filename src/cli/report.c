@@ -68,18 +68,14 @@ static int run(const struct command *command, int argc, char **argv)
     period.user = selection_user(command, user);
     period.is_whole_week = !dir && !since && !user;
 
-    bool listed = logs_list(logs_dir(dir), period.since_ms, &analysis.target);
-    if (listed) {
-        read_jobs(&period, &analysis);
-        /* The report for a person says it itself. */
+    logs_list(logs_dir(dir), period.since_ms, &analysis.target);
+    read_jobs(&period, &analysis);
+    /* The report for a person says it itself. */
+    if (print != print_period)
         FOR_EACH (const char, sentence, period.unasked)
-            if (print != print_period)
-                complain("%s", sentence);
-        print(&period);
-    }
-    analysis_free(&analysis);
-    arena_free(&period.arena);
-    return listed ? EXIT_SUCCESS : EXIT_TROUBLE;
+            complain("%s", sentence);
+    print(&period);
+    return EXIT_SUCCESS;
 }
 
 const struct command report_command = {

@@ -96,7 +96,6 @@ static int run(const struct command *command, int argc, char **argv)
     struct show show = {0};
     struct show_choices choices = {0};
     struct target target = {0};
-    struct buffer problem = {0};
     const char *dir = NULL;
     const struct command_option options[] = {
         OPTION_DIR(&dir),
@@ -113,29 +112,24 @@ static int run(const struct command *command, int argc, char **argv)
     };
     struct operands operands =
         logs_operands(command, command_parse(command, argc, argv, options, COUNT_OF(options)));
-    int status = EXIT_TROUBLE;
 
-    if (!show_filter_parse(&choices, &show.filter, &problem))
-        command_refuse(command, "%s", buffer_text(&problem));
+    const char *problem = show_filter_parse(&choices, &show.filter);
+    if (problem)
+        command_refuse(command, "%s", problem);
     show.filter.notes = !show.raw;
     dir = logs_dir_for(operands, dir);
-    if ((show.follow && must_wait(operands, dir)) || logs_find(command, operands, dir, &target)) {
-        /* A read from a pipe may block with lines still in our buffer. */
-        if (show.follow && target.count && !S_ISREG(target.files[target.count - 1].status.st_mode))
-            setvbuf(stdout, NULL, _IOLBF, 0);
-        show_add_logs(&show, &target);
-        if (show.follow)
-            follow(&show, operands, dir);
-        else
-            show_merge(&show, UINT64_MAX);
-        status = conclude(&show, &target);
-    }
-    for (size_t i = 0; i < show.count; i++)
-        show_log_free(&show.logs[i]);
-    free(show.logs);
-    show_filter_free(&show.filter);
-    target_free(&target);
-    return status;
+    if (!show.follow || !must_wait(operands, dir))
+        logs_find(operands, dir, &target, NULL);
+    /* A read from a pipe may block with lines still in our buffer. */
+    if (show.follow && target.count && !S_ISREG(target.files[target.count - 1].status.st_mode))
+        setvbuf(stdout, NULL, _IOLBF, 0);
+
+    show_add_logs(&show, &target);
+    if (show.follow)
+        follow(&show, operands, dir);
+    else
+        show_merge(&show, UINT64_MAX);
+    return conclude(&show, &target);
 }
 
 const struct command show_command = {

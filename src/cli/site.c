@@ -29,28 +29,30 @@ static void add_fault(struct site *site, const char *place, const char *what, co
                   (struct site_fault){arena_printf(&site->arena, "%s: %s", place, what), fix});
 }
 
-bool site_read_file(const char *path, size_t limit, struct buffer *out)
+struct span read_small_file(struct arena *arena, const char *path, size_t limit)
 {
     char resolved[PATH_MAX];
+    struct buffer text = {0};
 
-    return realpath(path, resolved) && fd_read_file(AT_FDCWD, resolved, limit, out);
+    if (!realpath(path, resolved) || !fd_read_file(AT_FDCWD, resolved, limit, &text))
+        return (struct span){NULL, 0};
+    size_t size = text.size;
+    return (struct span){arena_take(arena, &text), size};
 }
 
 /* A missing file is an empty one, as it is to Slurm. */
 static void read_file(struct site *site, const char *path, text_reader *reader)
 {
-    struct buffer text = {0};
-
     if (++site->files_read >= SITE_MOST_FILES) {
         if (site->files_read == SITE_MOST_FILES)
             add_fault(site, path, "too many included files", "remove the loop of includes");
         return;
     }
 
-    if (!site_read_file(path, LARGEST_FILE, &text) && errno != ENOENT)
+    struct span text = read_small_file(&site->arena, path, LARGEST_FILE);
+    if (!text.data && errno != ENOENT)
         add_fault(site, path, strerror(errno), "make it a file that every user can read");
-    reader(site, path, buffer_span(&text));
-    buffer_free(&text);
+    reader(site, path, text);
 }
 
 /* A relative path is taken from the folder of `beside`. */
@@ -135,15 +137,15 @@ void site_read_plugstack(struct site *site, const char *path, struct span text)
 }
 
 /* In slurm.conf's includes, %c is the cluster's name in lower case. */
-static void expand_cluster_name(const struct site *site, struct span path, struct buffer *out)
+static struct span expand_cluster_name(struct site *site, struct span path)
 {
-    for (const char *mark; (mark = span_find(path, SPAN("%c")));) {
-        buffer_append(out, span_between(path.data, mark));
-        for (const char *letter = site->cluster_name; *letter; letter++)
-            buffer_printf(out, "%c", tolower((unsigned char)*letter));
-        path = span_from(path, mark + strlen("%c"));
-    }
-    buffer_append(out, path);
+    char name[NAME_MAX + 1] = "";
+    struct buffer expanded = {0};
+
+    for (size_t i = 0; i < NAME_MAX && site->cluster_name[i]; i++)
+        name[i] = (char)tolower((unsigned char)site->cluster_name[i]);
+    path_expand(path, &(struct placeholder){'c', name}, 1, &expanded);
+    return span_of(arena_take(&site->arena, &expanded));
 }
 
 static void read_slurm_conf(struct site *site, const char *path, struct span text)
@@ -153,11 +155,7 @@ static void read_slurm_conf(struct site *site, const char *path, struct span tex
         struct span rest = line;
 
         if (span_equals_nocase(take_word(&rest), SPAN("include"))) {
-            struct buffer included = {0};
-
-            expand_cluster_name(site, take_word(&rest), &included);
-            include(site, buffer_span(&included), path, read_slurm_conf);
-            buffer_free(&included);
+            include(site, expand_cluster_name(site, take_word(&rest)), path, read_slurm_conf);
             continue;
         }
 

@@ -31,13 +31,13 @@ struct site {
     unsigned files_read;
 };
 
-/* Finds the files as Slurm's own commands do. The caller frees the arena. */
+/* Finds the files as Slurm's own commands do. */
 void site_load(struct site *site);
 /* Takes the text of a plugstack.conf that is at `path`. */
 void site_read_plugstack(struct site *site, const char *path, struct span text);
 
-/* As fd_read_file, but follows links, as Slurm does for its files. */
-bool site_read_file(const char *path, size_t limit, struct buffer *out);
+/* As fd_read_file, but follows links, as Slurm does. On failure its data is NULL, with errno. */
+struct span read_small_file(struct arena *arena, const char *path, size_t limit);
 
 bool site_plugin_is_ours(const struct site_plugin *plugin);
 bool site_plugin_is_pyxis(const struct site_plugin *plugin);

@@ -160,17 +160,9 @@ static void answer(const struct command *command, const struct request *request,
     find_logs(&analysis.target, &job, request->waits);
     analysis_tell_job(&analysis, state);
     diagnosis.now_ms = clock_wall_ms();
-    while (analysis_next(&analysis)) {
-        struct job *loaded = analysis_load(&analysis);
-
-        diagnosis_add_job(&diagnosis, loaded);
-        job_free(loaded);
-    }
-    diagnosis_conclude(&diagnosis);
+    diagnose_all(&diagnosis, &analysis);
     alarm(0);
     print_diagnosis_in_brief(&diagnosis, &context);
-    diagnosis_free(&diagnosis);
-    analysis_free(&analysis);
 }
 
 static int run(const struct command *command, int argc, char **argv)

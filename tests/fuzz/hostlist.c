@@ -15,17 +15,14 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
     struct host_set hosts = {0};
     struct host_set again = {0};
-    struct buffer list = {0};
 
     hostlist_expand((struct span){data, size}, add_some, &hosts);
-    host_set_fold(&hosts, &list);
 
-    const char *problem = host_set_add_list(&again, buffer_span(&list));
+    const char *problem = host_set_add_list(&again, span_of(host_set_fold(&hosts)));
     assert(!problem && again.count == hosts.count);
     for (size_t i = 0; i < hosts.count; i++)
         assert(span_equals(hosts.hosts[i], again.hosts[i]));
     host_set_free(&hosts);
     host_set_free(&again);
-    buffer_free(&list);
     return 0;
 }

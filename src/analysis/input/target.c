@@ -195,7 +195,7 @@ bool target_add_word(struct target *target, const char *word, const char *dir)
     struct stat status;
     bool is_job = target_parse_job(span_of(word), &job);
 
-    target->missing_job = NULL;
+    target->missing_job = false;
     if (is_job && !add_job(target, &job, dir))
         return false;
     /* Other users' folders are no loss to one who asks for a job. */
@@ -209,7 +209,7 @@ bool target_add_word(struct target *target, const char *word, const char *dir)
         return true;
     }
     if (is_job) {
-        target->missing_job = word;
+        target->missing_job = true;
         return target_fail(target, "no logs of job %s in %s", word, dir);
     }
     bool is_like_job = word[0] >= '0' && word[0] <= '9' && !strchr(word, '/');

@@ -247,6 +247,17 @@ enum verdict diagnosis_conclude(struct diagnosis *diagnosis)
     return verdict;
 }
 
+enum verdict diagnose_all(struct diagnosis *diagnosis, struct analysis *analysis)
+{
+    while (analysis_next(analysis)) {
+        struct job *job = analysis_load(analysis);
+
+        diagnosis_add_job(diagnosis, job);
+        job_free(job);
+    }
+    return diagnosis_conclude(diagnosis);
+}
+
 void diagnosis_free(struct diagnosis *diagnosis)
 {
     FOR_EACH (const struct report, report, diagnosis->detailed)

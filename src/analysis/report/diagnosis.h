@@ -18,6 +18,7 @@
 #ifndef ANALYSIS_REPORT_DIAGNOSIS_H
 #define ANALYSIS_REPORT_DIAGNOSIS_H
 
+#include "analysis/analysis.h"
 #include "analysis/model/job.h"
 #include "analysis/rules/ranking/ranking.h"
 
@@ -87,6 +88,8 @@ struct diagnosis {
 void diagnosis_add_job(struct diagnosis *diagnosis, struct job *job);
 /* Puts first the report that best explains the whole, and returns the worst job's verdict. */
 enum verdict diagnosis_conclude(struct diagnosis *diagnosis);
+/* Does both, for each job of the analysis. */
+enum verdict diagnose_all(struct diagnosis *diagnosis, struct analysis *analysis);
 void diagnosis_free(struct diagnosis *diagnosis);
 bool is_of_earlier_attempt(const struct job_report *job, const struct report *report);
 

@@ -106,27 +106,23 @@ static void print_cells(const char *const cells[COLUMN_COUNT], const int widths[
         puts(cells[END]);
 }
 
-void print_step_list(const struct step_list *list)
+void print_steps(struct arena *arena, const struct list *rows)
 {
-    struct arena arena = {0};
-    const char *cells[COLUMN_COUNT];
+    const char *(*cells)[COLUMN_COUNT] = arena_alloc(arena, rows->count * sizeof *cells);
     int widths[END];
 
-    if (!list->rows.count)
-        return;
-    for (enum column column = 0; column < END; column++)
+    for (size_t i = 0; i < rows->count; i++)
+        fill_cells(arena, rows->items[i], cells[i]);
+    for (enum column column = 0; column < END; column++) {
         widths[column] = width_of(headings[column]);
-    FOR_EACH (const struct step_row, row, list->rows) {
-        fill_cells(&arena, row, cells);
-        for (enum column column = 0; column < END; column++)
-            widths[column] = MAX(widths[column], width_of(cells[column]));
+        for (size_t i = 0; i < rows->count; i++)
+            widths[column] = MAX(widths[column], width_of(cells[i][column]));
     }
+
     print_cells(headings, widths, false);
-    FOR_EACH (const struct step_row, row, list->rows) {
-        fill_cells(&arena, row, cells);
-        print_cells(cells, widths, row->outcome == OUTCOME_FAILED);
-    }
-    arena_free(&arena);
+    for (size_t i = 0; i < rows->count; i++)
+        print_cells(cells[i], widths,
+                    ((const struct step_row *)rows->items[i])->outcome == OUTCOME_FAILED);
 }
 
 static json_t *failure_json(const struct task_failure *failure)
@@ -165,8 +161,7 @@ static json_t *row_json(const void *item)
     return object;
 }
 
-void print_step_list_as_json(const struct step_list *list)
+void print_steps_as_json(const struct list *rows)
 {
-    print_json(
-        json_pack("{s:i, s:o}", "format", JSON_FORMAT, "steps", json_list(&list->rows, row_json)));
+    print_json(json_pack("{s:i, s:o}", "format", JSON_FORMAT, "steps", json_list(rows, row_json)));
 }

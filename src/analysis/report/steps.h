@@ -3,7 +3,8 @@
 
 #include "analysis/survey/step_list.h"
 
-void print_step_list(const struct step_list *list);
-void print_step_list_as_json(const struct step_list *list);
+/* Each takes the rows of a step_list. */
+void print_steps(struct arena *arena, const struct list *rows);
+void print_steps_as_json(const struct list *rows);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "analysis/sources/slurm/commands.h"
 #include "nccld/fd.h"
+#include "nccld/host_set.h"
 #include "nccld/output.h"
 
 #include <fcntl.h>
@@ -61,14 +62,16 @@ static void find_all_suspects(const struct period *period, struct host_set *susp
 /* sbatch refuses the whole list for one name that Slurm does not know, and a log can hold any. */
 const char *list_suspects(struct period *period)
 {
+    const char *const sinfo[] = {"sinfo", "--noheader", "--all", "--format=%N", NULL};
     struct host_set suspects = {0};
     struct host_set nodes = {0};
     struct list kept = {0};
 
     find_all_suspects(period, &suspects);
-    bool knows_nodes = suspects.count && slurm_ask_nodes(&nodes);
+    if (suspects.count)
+        host_set_add_list(&nodes, span_of(slurm_ask(&period->arena, sinfo)));
     for (size_t i = 0; i < suspects.count; i++)
-        if (!knows_nodes || host_set_has(&nodes, suspects.hosts[i]))
+        if (!nodes.count || host_set_has(&nodes, suspects.hosts[i]))
             list_add(&period->arena, &kept, suspects.hosts[i].data);
         else
             complain("leaving out the suspect %s, since Slurm has no such node",

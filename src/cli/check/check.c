@@ -49,21 +49,19 @@ void check_fix(struct checks *checks, const char *format, ...)
     va_end(arguments);
 }
 
-bool file_has_line_with(const char *path, const char *first, const char *second)
+bool file_has_line_with(struct arena *arena, const char *path, const char *first,
+                        const char *second)
 {
     const size_t largest_file = (size_t)1024 * 1024;
-    struct buffer text = {0};
-    bool found = false;
 
-    site_read_file(path, largest_file, &text);
-    for (struct span rest = buffer_span(&text); rest.size && !found;) {
+    for (struct span rest = read_small_file(arena, path, largest_file); rest.size;) {
         struct span line = span_take_until(&rest, '\n');
 
         line = span_take_until(&line, '#');
-        found = span_find(line, span_of(first)) && span_find(line, span_of(second));
+        if (span_find(line, span_of(first)) && span_find(line, span_of(second)))
+            return true;
     }
-    buffer_free(&text);
-    return found;
+    return false;
 }
 
 /* Applies the caller's variables, as a job started from here would. */
@@ -73,31 +71,29 @@ static void check_settings(struct checks *checks, struct settings *settings)
 
     checks->topic = "settings";
     if (settings->count_calls) {
-        check_add(checks, CHECK_WARNING,
-                  "count-calls is on for every job, and a program that sets NCCL_DEBUG_FILE itself "
-                  "gets a line there for each call");
+        ADD_WARNING(
+            checks,
+            "count-calls is on for every job, and a program that sets NCCL_DEBUG_FILE itself "
+            "gets a line there for each call");
         check_fix(checks,
                   "remove it from plugstack.conf; a job can ask with --nccld-count-calls=1");
     }
     for (char **entry = environ; *entry; entry++, buffer_clear(&problem))
         if (!settings_set_variable(settings, span_of(*entry), &problem)) {
-            check_add(checks, CHECK_PROBLEM, "%s", buffer_text(&problem));
+            ADD_PROBLEM(checks, "%s", buffer_text(&problem));
             check_fix(checks, "correct or unset that variable");
         }
     buffer_free(&problem);
     if (!settings->enabled) {
-        check_add(checks, CHECK_OK,
-                  "capture is off unless a job asks for it, as by srun --nccld-enabled=1");
+        ADD_OK(checks, "capture is off unless a job asks for it, as by srun --nccld-enabled=1");
     } else if (!settings->out_file && !settings->out_stdout) {
-        check_add(checks, CHECK_WARNING,
-                  "out-file and out-stdout are both off, so NCCL's lines are discarded");
+        ADD_WARNING(checks, "out-file and out-stdout are both off, so NCCL's lines are discarded");
         check_fix(checks, "set out-file=1");
     } else if (settings->log_level == LEVEL_VERSION) {
-        check_add(checks, CHECK_WARNING,
-                  "at log-level VERSION NCCL writes to no file, so nothing is captured");
+        ADD_WARNING(checks, "at log-level VERSION NCCL writes to no file, so nothing is captured");
         check_fix(checks, "set log-level=WARN or INFO");
     } else {
-        check_add(checks, CHECK_OK, "capture is on, at level %s", level_name(settings->log_level));
+        ADD_OK(checks, "capture is on, at level %s", level_name(settings->log_level));
     }
 }
 
@@ -110,27 +106,29 @@ static size_t count_status(const struct checks *checks, enum check_status status
     return count;
 }
 
-static void print_settings(const struct settings *settings)
+static const char *say_value(struct arena *arena, const struct settings *settings,
+                             enum setting_id id)
 {
     struct buffer value = {0};
 
+    settings_format(settings, id, &value);
+    return arena_take(arena, &value);
+}
+
+static void print_settings(struct arena *arena, const struct settings *settings)
+{
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
-        buffer_clear(&value);
-        settings_format(settings, id, &value);
-        if (!value.size)
-            buffer_append(&value, SPAN("(unset)"));
-        printf("%-14s", setting_table[id].key);
-        print_text(buffer_span(&value));
-        printf("%*s  %s", value.size < 24 ? 24 - (int)value.size : 0, "",
-               origins[settings->origin[id]]);
+        const char *value = say_value(arena, settings, id);
+        const char *origin = origins[settings->origin[id]];
+        struct buffer name = {0};
+
         if (settings->origin[id] == ORIGIN_VARIABLE) {
-            buffer_clear(&value);
-            setting_append_name(id, ORIGIN_VARIABLE, &value);
-            printf(" (%s)", buffer_text(&value));
+            setting_append_name(id, ORIGIN_VARIABLE, &name);
+            origin = arena_printf(arena, "%s (%s)", origin, arena_take(arena, &name));
         }
-        putchar('\n');
+        print_text_line("%-14s%-24s  %s", setting_table[id].key, value[0] ? value : "(unset)",
+                        origin);
     }
-    buffer_free(&value);
 }
 
 static void print_report(const struct checks *checks, const struct settings *settings)
@@ -138,7 +136,7 @@ static void print_report(const struct checks *checks, const struct settings *set
     size_t problems = count_status(checks, CHECK_PROBLEM);
     size_t warnings = count_status(checks, CHECK_WARNING);
 
-    print_settings(settings);
+    print_settings(checks->arena, settings);
     putchar('\n');
     FOR_EACH (const struct check_result, result, checks->results) {
 
@@ -152,30 +150,29 @@ static void print_report(const struct checks *checks, const struct settings *set
            plural(warnings));
 }
 
+static json_t *result_json(const void *item)
+{
+    const struct check_result *result = item;
+
+    return json_pack("{s:s, s:s, s:o, s:o}", "topic", result->topic, "status",
+                     statuses[result->status].name, "summary", json_text(result->summary), "fix",
+                     json_text_or_null(result->fix));
+}
+
 static json_t *report_json(const struct checks *checks, const struct settings *settings)
 {
-    json_t *results = must(json_array());
     json_t *values = must(json_object());
-    struct buffer value = {0};
 
-    FOR_EACH (const struct check_result, result, checks->results) {
-
-        json_array_append_new(
-            results, json_pack("{s:s, s:s, s:o, s:o}", "topic", result->topic, "status",
-                               statuses[result->status].name, "summary", json_text(result->summary),
-                               "fix", result->fix ? json_text(result->fix) : json_null()));
-    }
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
-        buffer_clear(&value);
-        settings_format(settings, id, &value);
-        json_object_set_new(values, setting_table[id].key,
-                            json_pack("{s:o, s:s}", "value",
-                                      value.size ? json_span(buffer_span(&value)) : json_null(),
-                                      "origin", origins[settings->origin[id]]));
+        json_t *value = json_text_or_null(say_value(checks->arena, settings, id));
+
+        json_object_set_new(
+            values, setting_table[id].key,
+            json_pack("{s:o, s:s}", "value", value, "origin", origins[settings->origin[id]]));
     }
-    buffer_free(&value);
     return json_pack("{s:i, s:b, s:o, s:o}", "format", JSON_FORMAT, "ok",
-                     !count_status(checks, CHECK_PROBLEM), "checks", results, "settings", values);
+                     !count_status(checks, CHECK_PROBLEM), "checks",
+                     json_list(&checks->results, result_json), "settings", values);
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -200,9 +197,7 @@ static int run(const struct command *command, int argc, char **argv)
     else
         print_report(&checks, &site.settings);
 
-    int status = count_status(&checks, CHECK_PROBLEM) ? EXIT_FAILURE : EXIT_SUCCESS;
-    arena_free(&site.arena);
-    return status;
+    return count_status(&checks, CHECK_PROBLEM) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command check_command = {

@@ -25,12 +25,16 @@ struct checks {
 
 void check_add(struct checks *checks, enum check_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+#define ADD_OK(checks, ...) check_add(checks, CHECK_OK, __VA_ARGS__)
+#define ADD_WARNING(checks, ...) check_add(checks, CHECK_WARNING, __VA_ARGS__)
+#define ADD_PROBLEM(checks, ...) check_add(checks, CHECK_PROBLEM, __VA_ARGS__)
 /* Of the result that was added last. */
 void check_fix(struct checks *checks, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* True if a line of the file that is no comment holds both texts. */
-bool file_has_line_with(const char *path, const char *first, const char *second);
+bool file_has_line_with(struct arena *arena, const char *path, const char *first,
+                        const char *second);
 /* Opens the folder, or else the nearest one above it that exists. */
 int open_nearest_folder(const char *path);
 

@@ -47,7 +47,7 @@ static bool inspect(struct checks *checks, const char *path, const struct folder
     fd_close(&fd);
     if (folder->exists || cause == ENOENT)
         return true;
-    check_add(checks, CHECK_PROBLEM, "%s: %s", path, error_text(cause));
+    ADD_PROBLEM(checks, "%s: %s", path, error_text(cause));
     check_fix(
         checks,
         "move aside what is in the way, so that the plugin can make the folder, or set another %s",
@@ -89,11 +89,11 @@ static bool check_space(struct checks *checks, const char *path, const struct fo
                         const struct floor *floor)
 {
     if (folder->space.f_flag & ST_RDONLY) {
-        check_add(checks, CHECK_PROBLEM, "%s is on a read-only file system", path);
+        ADD_PROBLEM(checks, "%s is on a read-only file system", path);
         check_fix(checks, "mount it writable, or set another %s", checks->topic);
     } else if (!floor->spare_bytes(&folder->space)) {
-        check_add(checks, CHECK_PROBLEM, "%s has only %s free, too little for the plugin to write",
-                  path, SIZE_TEXT(free_bytes(folder)));
+        ADD_PROBLEM(checks, "%s has only %s free, too little for the plugin to write", path,
+                    SIZE_TEXT(free_bytes(folder)));
         check_fix(checks, "%s", floor->fix);
     } else {
         return true;
@@ -122,7 +122,7 @@ static void check_shared_mode(struct checks *checks, const struct settings *sett
 
     if (settings->origin[SETTING_OUT_DIR] == ORIGIN_VARIABLE &&
         faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) != 0) {
-        check_add(checks, CHECK_PROBLEM, "%s: %s", path, strerror(errno));
+        ADD_PROBLEM(checks, "%s: %s", path, strerror(errno));
         check_fix(checks, "set SNCCLD_OUT_DIR to a folder that you can write to");
     } else if (settings->origin[SETTING_OUT_DIR] != ORIGIN_VARIABLE && (mode & 03) != 03) {
         check_add(checks, per_user || (mode & S_IWGRP) ? CHECK_WARNING : CHECK_PROBLEM,
@@ -131,12 +131,10 @@ static void check_shared_mode(struct checks *checks, const struct settings *sett
         check_fix(checks, "%schmod 1777 %s",
                   per_user ? "make each user's folder beforehand, or: " : "", path);
     } else if ((mode & S_IWOTH) && !(mode & S_ISVTX)) {
-        check_add(checks, CHECK_WARNING, "%s has mode %04o, so users can remove each other's logs",
-                  path, mode);
+        ADD_WARNING(checks, "%s has mode %04o, so users can remove each other's logs", path, mode);
         check_fix(checks, "chmod 1777 %s", path);
     } else {
-        check_add(checks, CHECK_OK, "%s has mode %04o and %s free", path, mode,
-                  SIZE_TEXT(free_bytes(folder)));
+        ADD_OK(checks, "%s has mode %04o and %s free", path, mode, SIZE_TEXT(free_bytes(folder)));
     }
 }
 
@@ -146,11 +144,11 @@ static void check_missing(struct checks *checks, const char *path, bool users_ow
     int folder = shared_folder_open(span_of(path), &rules);
 
     if (folder < 0 && errno == ENOTROOTS && !users_own) {
-        check_add(checks, CHECK_WARNING, "%s does not exist, and root will not make it: %s", path,
-                  error_text(errno));
+        ADD_WARNING(checks, "%s does not exist, and root will not make it: %s", path,
+                    error_text(errno));
         check_fix(checks, "install -d -m 1777 %s", path);
     } else {
-        check_add(checks, CHECK_OK, "%s does not exist yet; the plugin makes it", path);
+        ADD_OK(checks, "%s does not exist yet; the plugin makes it", path);
     }
     fd_close(&folder);
 }
@@ -164,10 +162,9 @@ void check_out_dir(struct checks *checks, const struct settings *settings)
 
     checks->topic = "out-dir";
     if (!settings->out_file) {
-        check_add(checks, CHECK_OK, "not used, since out-file is off");
+        ADD_OK(checks, "not used, since out-file is off");
     } else if (path[0] != '/') {
-        check_add(checks, CHECK_OK, "%s is relative to each job's working directory",
-                  settings->out_dir);
+        ADD_OK(checks, "%s is relative to each job's working directory", settings->out_dir);
     } else if (inspect(checks, path, users_own ? NULL : &site_rules, &folder)) {
         if (folder.exists)
             check_shared_mode(checks, settings, path, &folder);
@@ -187,19 +184,17 @@ static void check_cap(struct checks *checks, const struct settings *settings,
     uint64_t bytes = (uint64_t)folder->space.f_blocks * folder->space.f_frsize;
 
     if (folder_is_mount_point(path)) {
-        check_add(checks, CHECK_OK, "%s is capped at %s by a file system of its own", path,
-                  SIZE_TEXT(bytes));
+        ADD_OK(checks, "%s is capped at %s by a file system of its own", path, SIZE_TEXT(bytes));
     } else if (!span_equals(span_of(path), SPAN(DEFAULT_SPOOL_DIR))) {
-        check_add(checks, CHECK_WARNING,
-                  "%s is not capped, so a job can fill the file system that holds it", path);
+        ADD_WARNING(checks, "%s is not capped, so a job can fill the file system that holds it",
+                    path);
         check_fix(checks, "remove spool-dir from plugstack.conf, or mount a file system there");
     } else if (!folder->exists) {
-        check_add(checks, CHECK_OK, "%s does not exist yet; the plugin makes it, capped at %s",
-                  path, SIZE_TEXT(spool_cap_bytes(settings)));
+        ADD_OK(checks, "%s does not exist yet; the plugin makes it, capped at %s", path,
+               SIZE_TEXT(spool_cap_bytes(settings)));
     } else {
-        check_add(checks, CHECK_OK,
-                  "the plugin could not mount on %s, so the size of /dev caps it, at %s", path,
-                  SIZE_TEXT(bytes));
+        ADD_OK(checks, "the plugin could not mount on %s, so the size of /dev caps it, at %s", path,
+               SIZE_TEXT(bytes));
     }
 }
 
@@ -216,8 +211,7 @@ void check_spool(struct checks *checks, const struct site *site)
         return;
     check_cap(checks, &site->settings, &folder);
     if (folder.exists && (folder.status.st_uid || (folder.status.st_mode & 027) != 05)) {
-        check_add(checks, CHECK_PROBLEM,
-                  "%s must be root's, open to all and writable by no one else", path);
+        ADD_PROBLEM(checks, "%s must be root's, open to all and writable by no one else", path);
         check_fix(checks, "chown root:root %s && chmod 755 %s", path, path);
     }
     if (!folder.exists)
@@ -225,8 +219,8 @@ void check_spool(struct checks *checks, const struct site *site)
     check_space(checks, path, &folder, &spool_floor);
     if (path_is_within(span_of(path), SPAN("/tmp"), &below) ||
         path_is_within(span_of(path), SPAN("/dev/shm"), &below)) {
-        check_add(checks, CHECK_WARNING,
-                  "tasks cannot see %s where Slurm gives jobs a private /tmp and /dev/shm", path);
+        ADD_WARNING(checks,
+                    "tasks cannot see %s where Slurm gives jobs a private /tmp and /dev/shm", path);
         check_fix(checks, "remove spool-dir from plugstack.conf");
     }
 }
@@ -238,8 +232,8 @@ static void check_enroot_file(struct checks *checks, const char *folder, const c
     int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
     if (fd < 0) {
-        check_add(checks, CHECK_PROBLEM, "%s: %s, so the plugin cannot put %s there", folder,
-                  strerror(errno), name);
+        ADD_PROBLEM(checks, "%s: %s, so the plugin cannot put %s there", folder, strerror(errno),
+                    name);
         check_fix(checks, "install -d -m 755 %s", folder);
     } else if (fstatat(fd, name, &status, 0) != 0) {
         bool read_only = access(folder, W_OK) != 0 && errno == EROFS;
@@ -253,12 +247,11 @@ static void check_enroot_file(struct checks *checks, const char *folder, const c
                       wanted);
     } else if (!S_ISREG(status.st_mode) || status.st_uid ||
                (status.st_mode & (wanted | 022)) != wanted) {
-        check_add(checks, CHECK_PROBLEM,
-                  "%s/%s is not root's file with mode %o, so containers may fail", folder, name,
-                  wanted);
+        ADD_PROBLEM(checks, "%s/%s is not root's file with mode %o, so containers may fail", folder,
+                    name, wanted);
         check_fix(checks, "remove it; the plugin writes it again");
     } else {
-        check_add(checks, CHECK_OK, "%s/%s is in place", folder, name);
+        ADD_OK(checks, "%s/%s is in place", folder, name);
     }
     fd_close(&fd);
 }
@@ -274,12 +267,11 @@ void check_enroot(struct checks *checks, const struct site *site)
         check_enroot_file(checks, ENROOT_MOUNTS_FOLDER, ENROOT_FSTAB_NAME, 0644);
         check_enroot_file(checks, ENROOT_HOOKS_FOLDER, ENROOT_HOOK_NAME, 0755);
     } else if (has_pyxis) {
-        check_add(checks, CHECK_WARNING,
-                  "Pyxis is listed, but there is no " ENROOT_FOLDER
-                  ", so containers on this host would not see the spool");
+        ADD_WARNING(checks, "Pyxis is listed, but there is no " ENROOT_FOLDER
+                            ", so containers on this host would not see the spool");
         check_fix(checks, "on compute nodes, keep Enroot's configuration in " ENROOT_FOLDER
                           ", or link to it from there");
     } else {
-        check_add(checks, CHECK_OK, "not installed, so there is nothing to set up");
+        ADD_OK(checks, "not installed, so there is nothing to set up");
     }
 }

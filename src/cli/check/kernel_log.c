@@ -9,14 +9,10 @@
 #include <unistd.h>
 
 /* Only the first user namespace maps every id, and only its root may read a restricted log. */
-static bool root_has_more_rights(void)
+static bool root_has_more_rights(struct arena *arena)
 {
-    struct buffer map = {0};
-    bool has = geteuid() != 0 && fd_read_file(AT_FDCWD, "/proc/self/uid_map", 1, &map) &&
-               span_find(buffer_span(&map), SPAN(" 4294967295"));
-
-    buffer_free(&map);
-    return has;
+    return geteuid() != 0 &&
+           span_find(read_small_file(arena, "/proc/self/uid_map", 1), SPAN(" 4294967295"));
 }
 
 void check_kernel_log(struct checks *checks, const struct settings *settings)
@@ -25,8 +21,9 @@ void check_kernel_log(struct checks *checks, const struct settings *settings)
     if (!settings->kernel_log)
         return;
     if (process_is_traceable_after_setuid()) {
-        check_add(checks, CHECK_WARNING,
-                  "fs.suid_dumpable is 1, so the kernel's log is not read: a job could get at it");
+        ADD_WARNING(
+            checks,
+            "fs.suid_dumpable is 1, so the kernel's log is not read: a job could get at it");
         check_fix(checks, "set fs.suid_dumpable to 0 or 2");
         return;
     }
@@ -34,16 +31,16 @@ void check_kernel_log(struct checks *checks, const struct settings *settings)
     int fd = open(KERNEL_LOG_PATH, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
     int error = errno;
     if (fd >= 0) {
-        check_add(checks, CHECK_OK, KERNEL_LOG_PATH " can be read");
-    } else if ((error == EPERM || error == EACCES) && root_has_more_rights()) {
-        check_add(checks, CHECK_OK,
-                  KERNEL_LOG_PATH " is closed to you; run this as root to see if the plugin can "
-                                  "read it");
+        ADD_OK(checks, KERNEL_LOG_PATH " can be read");
+    } else if ((error == EPERM || error == EACCES) && root_has_more_rights(checks->arena)) {
+        ADD_OK(checks,
+               KERNEL_LOG_PATH " is closed to you; run this as root to see if the plugin can "
+                               "read it");
     } else {
-        check_add(checks, CHECK_WARNING,
-                  "the kernel's log is closed (" KERNEL_LOG_PATH
-                  ": %s), so Xids and OOM kills are not recorded",
-                  strerror(error));
+        ADD_WARNING(checks,
+                    "the kernel's log is closed (" KERNEL_LOG_PATH
+                    ": %s), so Xids and OOM kills are not recorded",
+                    strerror(error));
         check_fix(checks, "give slurmd " KERNEL_LOG_PATH " and CAP_SYSLOG in the host's user "
                           "namespace, or set kernel-log=false");
     }

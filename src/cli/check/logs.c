@@ -29,21 +29,21 @@ static void check_readers(struct checks *checks, const char *path, int folder, b
     if (exists && (status.st_mode & S_ISGID)) {
         gid = status.st_gid;
     } else if (exists && !shared_folder_group(folder, &gid)) {
-        check_add(checks, CHECK_OK, "a log can be read by its user and by root");
+        ADD_OK(checks, "a log can be read by its user and by root");
         return;
     }
 
     const struct group *group = getgrgid(gid);
     snprintf(number, sizeof number, "%u", (unsigned)gid);
     if (on_nfs && gid == 0) {
-        check_add(checks, CHECK_WARNING,
-                  "a log can be read by its user and by root, but NFS may squash root, and no "
-                  "group of administrators owns %s",
-                  path);
+        ADD_WARNING(checks,
+                    "a log can be read by its user and by root, but NFS may squash root, and no "
+                    "group of administrators owns %s",
+                    path);
         check_fix(checks, "as root on the server: install -d -m 3777 -g GROUP %s", path);
     } else {
-        check_add(checks, CHECK_OK, "a log can be read by its user, by root and by the group %s",
-                  group ? group->gr_name : number);
+        ADD_OK(checks, "a log can be read by its user, by root and by the group %s",
+               group ? group->gr_name : number);
     }
 }
 
@@ -65,10 +65,10 @@ static void check_place(struct checks *checks, const char *path, const struct st
 {
     if (!is_local(space))
         return;
-    check_add(checks, CHECK_WARNING,
-              "%s is on this host's own disk, so unless the nodes mount it, logs must be fetched "
-              "with nccld gather, and a dead node's are lost",
-              path);
+    ADD_WARNING(checks,
+                "%s is on this host's own disk, so unless the nodes mount it, logs must be fetched "
+                "with nccld gather, and a dead node's are lost",
+                path);
     check_fix(checks, "set out-dir to a folder on a file system that all nodes share");
 }
 
@@ -79,7 +79,7 @@ static const char *find_file_with(struct arena *arena, const char *patterns, con
     struct list paths = find_paths(arena, patterns, GLOB_BRACE);
 
     FOR_EACH (const char, path, paths)
-        if (file_has_line_with(path, first, second))
+        if (file_has_line_with(arena, path, first, second))
             return path;
     return NULL;
 }
@@ -93,9 +93,9 @@ static void check_cleaning(struct checks *checks, const char *path)
     if (!cleaner)
         cleaner = find_file_with(checks->arena, tables, "nccld", " clean");
     if (cleaner) {
-        check_add(checks, CHECK_OK, "old logs are removed, by %s", cleaner);
+        ADD_OK(checks, "old logs are removed, by %s", cleaner);
     } else {
-        check_add(checks, CHECK_WARNING, "nothing on this host removes old logs from %s", path);
+        ADD_WARNING(checks, "nothing on this host removes old logs from %s", path);
         check_fix(checks, "on each node, or on one host if the folder is shared: systemctl enable "
                           "--now nccld-clean.timer");
     }

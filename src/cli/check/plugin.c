@@ -11,8 +11,9 @@
 #include <sys/stat.h>
 
 #define LARGEST_PLUGIN (64 * 1024 * 1024)
-#define MAJOR(version) ((version) >> 16)
-#define MINOR(version) ((version) >> 8 & 0xff)
+
+/* The linker gives this name to our own ELF header. */
+extern const Elf64_Ehdr __ehdr_start;
 
 /* Where packages and builds put Slurm's plugins, and ours. */
 static const char usual_dirs[] = "/usr/lib/*/slurm-wlm:/usr/lib/*/slurm:/usr/lib64/slurm:"
@@ -58,17 +59,17 @@ static void check_order(struct checks *checks, const struct site *site,
 
     FOR_EACH (const struct site_plugin, other, site->plugins) {
         if (is_after_ours && site_plugin_is_ours(other)) {
-            check_add(checks, CHECK_PROBLEM, "%s lists the plugin a second time", other->place);
+            ADD_PROBLEM(checks, "%s lists the plugin a second time", other->place);
             check_fix(checks, "remove that line, or the one at %s", ours->place);
         } else if (is_after_ours && site_plugin_is_pyxis(other)) {
-            check_add(checks, CHECK_WARNING,
-                      "Pyxis (%s) comes after the plugin, so capture in containers depends on "
-                      "Enroot's hook",
-                      other->place);
+            ADD_WARNING(checks,
+                        "Pyxis (%s) comes after the plugin, so capture in containers depends on "
+                        "Enroot's hook",
+                        other->place);
             check_fix(checks, "move the plugin's line below that of Pyxis; included files are read "
                               "in the order of their names");
         } else if (site_plugin_is_pyxis(other)) {
-            check_add(checks, CHECK_OK, "the plugin comes after Pyxis (%s)", other->place);
+            ADD_OK(checks, "the plugin comes after Pyxis (%s)", other->place);
         }
         is_after_ours |= other == ours;
     }
@@ -80,99 +81,89 @@ void check_plugstack(struct checks *checks, const struct site *site)
 
     checks->topic = "plugstack";
     if (!site->slurm_conf[0]) {
-        check_add(checks, CHECK_PROBLEM, "no slurm.conf was found");
+        ADD_PROBLEM(checks, "no slurm.conf was found");
         check_fix(checks,
                   "run this on a node of the cluster, or set SLURM_CONF to the file's path");
         return;
     }
     if (ours) {
-        check_add(checks, CHECK_OK, "%s: %s %s%s%s", ours->place,
-                  ours->required ? "required" : "optional", ours->path,
-                  ours->arguments[0] ? " " : "", ours->arguments);
+        ADD_OK(checks, "%s: %s %s%s%s", ours->place, ours->required ? "required" : "optional",
+               ours->path, ours->arguments[0] ? " " : "", ours->arguments);
         check_order(checks, site, ours);
     } else {
-        check_add(checks, CHECK_PROBLEM, "%s does not list the plugin", site->plugstack);
+        ADD_PROBLEM(checks, "%s does not list the plugin", site->plugstack);
         suggest_line(checks, site);
     }
     FOR_EACH (const struct site_fault, fault, site->faults) {
-        check_add(checks, CHECK_PROBLEM, "%s", fault->what);
+        ADD_PROBLEM(checks, "%s", fault->what);
         check_fix(checks, "%s", fault->fix);
     }
 }
 
-static uint16_t our_machine(void)
+static const char *say_slurm(struct checks *checks, uint32_t release)
 {
-    struct buffer start = {0};
-    Elf64_Ehdr header = {0};
-
-    if (site_read_file("/proc/self/exe", sizeof header, &start) && start.size >= sizeof header)
-        memcpy(&header, start.data, sizeof header);
-    buffer_free(&start);
-    return header.e_machine;
+    return arena_printf(checks->arena, "%u.%02u", release >> 8, release & 0xff);
 }
 
 static void check_release(struct checks *checks, const struct site_plugin *ours, const char *path,
                           uint32_t built)
 {
     struct buffer problem = {0};
-    uint32_t installed;
+    uint32_t installed = slurm_ask_release(&problem);
+    const char *fact =
+        arena_printf(checks->arena, "%s is built for Slurm %s", path, say_slurm(checks, built));
 
-    if (!slurm_ask_version(&installed, &problem)) {
-        check_add(checks, CHECK_WARNING,
-                  "%s is built for Slurm %u.%02u, but this host's release is unknown (%s)", path,
-                  MAJOR(built), MINOR(built), buffer_text(&problem));
+    if (!installed) {
+        ADD_WARNING(checks, "%s, but this host's release is unknown (%s)", fact,
+                    buffer_text(&problem));
         check_fix(checks, "put slurmd or sinfo in PATH");
-    } else if (installed >> 8 != built >> 8) {
-        check_add(checks, CHECK_PROBLEM,
-                  "%s is built for Slurm %u.%02u, but this host has %u.%02u, so %s", path,
-                  MAJOR(built), MINOR(built), MAJOR(installed), MINOR(installed),
-                  ours->required ? "every srun fails" : "Slurm skips it");
-        check_fix(checks,
-                  "install the plugin that is built for Slurm %u.%02u, or build it on this host",
-                  MAJOR(installed), MINOR(installed));
+    } else if (installed != built) {
+        ADD_PROBLEM(checks, "%s, but this host has %s, so %s", fact, say_slurm(checks, installed),
+                    ours->required ? "every srun fails" : "Slurm skips it");
+        check_fix(checks, "install the plugin that is built for Slurm %s, or build it on this host",
+                  say_slurm(checks, installed));
     } else {
-        check_add(checks, CHECK_OK, "%s is built for Slurm %u.%02u, which this host has", path,
-                  MAJOR(built), MINOR(built));
+        ADD_OK(checks, "%s, which this host has", fact);
     }
-    buffer_free(&problem);
 }
 
 static void check_mode(struct checks *checks, const char *path, const struct stat *status)
 {
     if (status->st_uid || (status->st_mode & S_IWOTH) ||
         (status->st_gid && (status->st_mode & S_IWGRP))) {
-        check_add(checks, CHECK_WARNING, "%s runs as root, and someone else can change it", path);
+        ADD_WARNING(checks, "%s runs as root, and someone else can change it", path);
         check_fix(checks, "chown root:root %s && chmod 644 %s", path, path);
     }
     if (!(status->st_mode & S_IROTH)) {
-        check_add(checks, CHECK_PROBLEM, "users cannot read %s, which their srun loads", path);
+        ADD_PROBLEM(checks, "users cannot read %s, which their srun loads", path);
         check_fix(checks, "chmod 644 %s", path);
     }
 }
 
 static void check_file(struct checks *checks, const struct site_plugin *ours, const char *path)
 {
-    struct buffer image = {0};
+    struct span image = SPAN("");
     struct plugin_build build;
     struct stat status;
     const char *fault;
 
-    if (stat(path, &status) != 0 ||
-        (S_ISREG(status.st_mode) && !site_read_file(path, LARGEST_PLUGIN, &image))) {
-        check_add(checks, CHECK_PROBLEM, "%s: %s", path, strerror(errno));
+    bool exists = stat(path, &status) == 0;
+    if (exists && S_ISREG(status.st_mode))
+        image = read_small_file(checks->arena, path, LARGEST_PLUGIN);
+    if (!exists || !image.data) {
+        ADD_PROBLEM(checks, "%s: %s", path, strerror(errno));
         check_fix(checks, "install the plugin there, readable by all, or correct the path at %s",
                   ours->place);
-    } else if ((fault = plugin_build_read(buffer_span(&image), &build))) {
-        check_add(checks, CHECK_PROBLEM, "%s %s", path, fault);
+    } else if ((fault = plugin_build_read(image, &build))) {
+        ADD_PROBLEM(checks, "%s %s", path, fault);
         check_fix(checks, "install the plugin again");
-    } else if (our_machine() && build.machine != our_machine()) {
-        check_add(checks, CHECK_PROBLEM, "%s is built for another processor", path);
+    } else if (build.machine != __ehdr_start.e_machine) {
+        ADD_PROBLEM(checks, "%s is built for another processor", path);
         check_fix(checks, "install the plugin that is built for this host's (uname -m)");
     } else {
-        check_release(checks, ours, path, build.slurm_version);
+        check_release(checks, ours, path, build.slurm_version >> 8);
         check_mode(checks, path, &status);
     }
-    buffer_free(&image);
 }
 
 void check_plugin(struct checks *checks, const struct site *site)
@@ -191,8 +182,8 @@ void check_plugin(struct checks *checks, const struct site *site)
         check_file(checks, ours, path);
         return;
     }
-    check_add(checks, CHECK_PROBLEM, "%s is not in %s%s", ours->path,
-              dirs[0] ? "PluginDir, " : "any usual PluginDir", dirs);
+    ADD_PROBLEM(checks, "%s is not in %s%s", ours->path,
+                dirs[0] ? "PluginDir, " : "any usual PluginDir", dirs);
     path = locate(checks->arena, ours->path, usual_dirs);
     if (path)
         check_fix(checks, "give its full path, %s, at %s", path, ours->place);

@@ -11,12 +11,11 @@
 static void check_mode(struct checks *checks, const struct settings *settings)
 {
     if (settings->nccl_conf)
-        check_add(checks, CHECK_OK,
-                  "nccl-conf is on, so users keep their own logging; NCCL before 2.23 is mostly "
-                  "not captured");
+        ADD_OK(checks,
+               "nccl-conf is on, so users keep their own logging; NCCL before 2.23 is mostly "
+               "not captured");
     else
-        check_add(checks, CHECK_OK,
-                  "nccl-conf is off, so any NCCL is captured, but scripts see our NCCL_DEBUG");
+        ADD_OK(checks, "nccl-conf is off, so any NCCL is captured, but scripts see our NCCL_DEBUG");
 }
 
 static void check_task_prolog(struct checks *checks, const struct site *site)
@@ -26,32 +25,30 @@ static void check_task_prolog(struct checks *checks, const struct site *site)
     const char *path = site->task_prolog;
 
     for (size_t i = 0; i < COUNT_OF(assignments); i++) {
-        if (!file_has_line_with(path, "export ", assignments[i]))
+        if (!file_has_line_with(checks->arena, path, "export ", assignments[i]))
             continue;
-        check_add(checks, CHECK_WARNING, "the TaskProlog %s sets %.*s, which overrules the plugin",
-                  path, (int)strlen(assignments[i]) - 1, assignments[i]);
+        ADD_WARNING(checks, "the TaskProlog %s sets %.*s, which overrules the plugin", path,
+                    (int)strlen(assignments[i]) - 1, assignments[i]);
         check_fix(checks, "remove that line, and put the site's NCCL settings in /etc/nccl.conf");
     }
 }
 
 static void check_yama(struct checks *checks)
 {
-    struct buffer scope = {0};
+    struct span scope = read_small_file(checks->arena, "/proc/sys/kernel/yama/ptrace_scope", 1);
 
-    if (site_read_file("/proc/sys/kernel/yama/ptrace_scope", 1, &scope) &&
-        !span_equals(span_trim(buffer_span(&scope)), SPAN("0")))
-        check_add(checks, CHECK_OK,
-                  "Yama restricts ptrace, so with `program > file` the NCCL lines that a user "
-                  "asked for go to the task's stdout; `>>` and pipes get them");
-    buffer_free(&scope);
+    if (scope.size && scope.data[0] != '0')
+        ADD_OK(checks, "Yama restricts ptrace, so with `program > file` the NCCL lines that a user "
+                       "asked for go to the task's stdout; `>>` and pipes get them");
 }
 
 static void check_apptainer(struct checks *checks, const char *spool)
 {
-    if (access(APPTAINER_CONF, F_OK) != 0 || file_has_line_with(APPTAINER_CONF, "bind path", spool))
+    if (access(APPTAINER_CONF, F_OK) != 0 ||
+        file_has_line_with(checks->arena, APPTAINER_CONF, "bind path", spool))
         return;
     if (strcmp(spool, DEFAULT_SPOOL_DIR) != 0) {
-        check_add(checks, CHECK_WARNING, "Apptainer hides %s, so its jobs are not captured", spool);
+        ADD_WARNING(checks, "Apptainer hides %s, so its jobs are not captured", spool);
         check_fix(checks, "remove spool-dir from plugstack.conf");
     }
 }

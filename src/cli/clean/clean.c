@@ -311,20 +311,13 @@ static int run(const struct command *command, int argc, char **argv)
 
     const char *dir = logs_absolute_dir(&clean.arena, dir_option);
     site_load(&site);
-    clean.failed = !target_list(&target, dir);
-    if (clean.failed) {
-        complain("%s", target.problem);
-    } else {
-        if (!target.count)
-            logs_point_below(dir);
-        vet(&clean, &target);
-        sweep(&clean, &target);
-        report(&clean, dir);
-    }
-    target_free(&target);
-    arena_free(&clean.arena);
-    arena_free(&clean.witnesses.queue.arena);
-    arena_free(&site.arena);
+    if (!target_list(&target, dir))
+        command_fail("%s", target.problem);
+    if (!target.count)
+        logs_point_below(dir);
+    vet(&clean, &target);
+    sweep(&clean, &target);
+    report(&clean, dir);
     return clean.failed ? EXIT_TROUBLE : EXIT_SUCCESS;
 }
 

@@ -119,22 +119,22 @@ static bool ask_slurm(struct job_states *states, const char *label, struct gathe
     return found.count > 0;
 }
 
-static void complain_of_unknown_job(const char *label, const char *advice)
+static _Noreturn void refuse_unknown_job(const char *label, const char *advice)
 {
     const char *accounting = slurm_accounting_problem();
     const char *controller = slurm_controller_problem();
     const char *either = accounting ? accounting : controller;
 
     if (accounting && controller)
-        complain("Slurm does not know job %s (%s; %s). %s", label, accounting, controller, advice);
-    else if (either)
-        complain("Slurm does not know job %s (%s). %s", label, either, advice);
-    else
-        complain("Slurm does not know job %s. %s", label, advice);
+        command_fail("Slurm does not know job %s (%s; %s). %s", label, accounting, controller,
+                     advice);
+    if (either)
+        command_fail("Slurm does not know job %s (%s). %s", label, either, advice);
+    command_fail("Slurm does not know job %s. %s", label, advice);
 }
 
 /* `word` is a valid job, perhaps with a step. */
-static bool find_jobs(struct job_states *states, const char *word, struct gather_plan *plan,
+static void find_jobs(struct job_states *states, const char *word, struct gather_plan *plan,
                       struct gather_store *store)
 {
     struct span rest = span_trim(span_of(word));
@@ -146,70 +146,58 @@ static bool find_jobs(struct job_states *states, const char *word, struct gather
         slurm_wait_longer();
     if (ask_slurm(states, label, plan, store)) {
         if (!store->nodes.count)
-            complain("Slurm names no node of job %s: it may not have started. Give --nodes", label);
-    } else if (span_to_number(span_of(label), &id)) {
-        add_job(&states->arena, (int64_t)id, plan, store);
-        if (!store->nodes.count)
-            complain_of_unknown_job(label, "Give --nodes");
-    } else {
-        complain_of_unknown_job(label, "Give --nodes, and the job's own numeric id");
+            command_fail("Slurm names no node of job %s: it may not have started. Give --nodes",
+                         label);
+        return;
     }
-    return store->nodes.count && store->jobs.count;
+    if (!span_to_number(span_of(label), &id))
+        refuse_unknown_job(label, "Give --nodes, and the job's own numeric id");
+    if (!store->nodes.count)
+        refuse_unknown_job(label, "Give --nodes");
+    add_job(&states->arena, (int64_t)id, plan, store);
 }
 
 /* A name goes into a shell command, and must not pass for an option either. */
-static bool are_plain_names(const struct host_set *nodes)
+static void check_names(const struct host_set *nodes)
 {
     for (size_t i = 0; i < nodes->count; i++) {
         const char *name = nodes->hosts[i].data;
 
-        if (name[0] == '-' || name[strspn(name, HOST_NAME_BYTES)]) {
-            complain("'%s' is not a node's name: that has only letters, digits, '.', '_' and '-'",
-                     name);
-            return false;
-        }
+        if (name[0] == '-' || name[strspn(name, HOST_NAME_BYTES)])
+            command_fail(
+                "'%s' is not a node's name: that has only letters, digits, '.', '_' and '-'", name);
     }
-    return true;
 }
 
 /* As mkdir -p. */
-static bool open_output(const char *path, struct gather_store *store)
+static int open_output(struct arena *arena, const char *path)
 {
     struct span rest = span_of(path);
     int cause = 0;
 
     for (struct span part; path_take_part(&rest, &part);) {
-        char *prefix = must(strndup(path, (size_t)(part.data + part.size - path)));
+        const char *prefix = arena_text(arena, span_between(path, part.data + part.size));
 
         if (mkdir(prefix, 0777) != 0 && errno != EEXIST && !cause)
             cause = errno;
-        free(prefix);
     }
-    store->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (store->folder >= 0 && faccessat(store->folder, ".", W_OK, AT_EACCESS) == 0)
-        return true;
-    complain("cannot write to %s: %s", path, strerror(cause ? cause : errno));
-    return false;
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || faccessat(folder, ".", W_OK, AT_EACCESS) != 0)
+        command_fail("cannot write to %s: %s", path, strerror(cause ? cause : errno));
+    return folder;
 }
 
-static int report(const struct gather_store *store, const struct gather_outcome *outcome,
+static int report(const struct gather_store *store, struct gather_outcome *outcome,
                   const char *output, const char *dir)
 {
-    struct buffer empty = {0};
-    struct buffer failed = {0};
-
-    host_set_fold(&outcome->empty, &empty);
-    host_set_fold(&outcome->failed, &failed);
     print_text_line("%zu file%s (%s) from %zu of %zu node%s in %s", store->names.count,
                     plural(store->names.count), SIZE_TEXT(store->bytes),
                     store->nodes.count - outcome->failed.count - outcome->empty.count,
                     store->nodes.count, plural(store->nodes.count), output);
-    if (empty.size)
-        complain("no log of the job in %s on %s", dir, empty.data);
-    if (failed.size)
-        complain("did not answer in full: %s", failed.data);
-    buffer_free(&empty);
-    buffer_free(&failed);
+    if (outcome->empty.count)
+        complain("no log of the job in %s on %s", dir, host_set_fold(&outcome->empty));
+    if (outcome->failed.count)
+        complain("did not answer in full: %s", host_set_fold(&outcome->failed));
     if (store->write_failed)
         return EXIT_TROUBLE;
     return outcome->failed.count || !store->names.count ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -233,32 +221,24 @@ static int run(const struct command *command, int argc, char **argv)
     };
     struct operands operands = command_parse(command, argc, argv, options, COUNT_OF(options));
     struct gather_plan plan = {0};
-    struct gather_store store = {.folder = -1};
+    struct gather_store store = {0};
     struct gather_outcome outcome = {0};
     struct job_states states = {0};
     struct target_job job;
-    int status = EXIT_TROUBLE;
 
     if (operands.count != 1 || !target_parse_job(span_of(operands.words[0]), &job))
         command_refuse(command, "give one job, such as 4242, 4242.0 or 4242_7");
     parse_choices(command, &choices, &plan, &store);
     store.step = job.step;
     plan.dir = logs_absolute_dir(&states.arena, choices.dir);
-    if (find_jobs(&states, operands.words[0], &plan, &store) && are_plain_names(&store.nodes) &&
-        open_output(choices.output, &store)) {
-        if (!plan.via)
-            slurm_leave_allocation();
-        gather_fetch(&plan, &store, &outcome);
-        status = report(&store, &outcome, choices.output, plan.dir);
-    }
-    fd_close(&store.folder);
-    host_set_free(&store.nodes);
-    host_set_free(&store.names);
-    host_set_free(&outcome.failed);
-    host_set_free(&outcome.empty);
-    host_set_free(&store.jobs);
-    arena_free(&states.arena);
-    return status;
+    find_jobs(&states, operands.words[0], &plan, &store);
+    check_names(&store.nodes);
+    store.folder = open_output(&states.arena, choices.output);
+
+    if (!plan.via)
+        slurm_leave_allocation();
+    gather_fetch(&plan, &store, &outcome);
+    return report(&store, &outcome, choices.output, plan.dir);
 }
 
 const struct command gather_command = {

@@ -70,39 +70,31 @@ static bool has_task(struct span list, uint64_t task)
     return false;
 }
 
-static void parse_pattern(const struct show_choices *choices, struct show_filter *filter,
-                          struct buffer *problem)
+const char *show_filter_parse(const struct show_choices *choices, struct show_filter *filter)
 {
-    int fault = regcomp(&filter->pattern, choices->pattern,
-                        REG_EXTENDED | REG_NOSUB | (choices->ignore_case ? REG_ICASE : 0));
-    char cause[128];
-
-    filter->has_pattern = !fault;
-    if (fault) {
-        regerror(fault, &filter->pattern, cause, sizeof cause);
-        buffer_printf(problem, "--grep '%s': %s", choices->pattern, cause);
-    }
-}
-
-bool show_filter_parse(const struct show_choices *choices, struct show_filter *filter,
-                       struct buffer *problem)
-{
+    static struct arena arena;
     const char *fault = hostlist_expand(span_of(choices->hosts), add_host, &filter->hosts);
+    char cause[128];
 
     filter->tasks = span_of(choices->tasks);
     filter->level = choices->level ? level_parse(span_of(choices->level)) : LEVEL_TRACE;
+    filter->has_pattern = choices->pattern != NULL;
     if (choices->hosts && !filter->hosts.count)
-        buffer_printf(problem, "--host '%s' is not a host list: %s", choices->hosts,
-                      fault ? fault : "it is empty");
-    else if (choices->tasks && !is_task_list(filter->tasks))
-        buffer_printf(problem, "--task '%s' is not a list of tasks, such as 3 or 0-7,12",
-                      choices->tasks);
-    else if (filter->level == LEVEL_NONE)
-        buffer_printf(problem, "--level '%s' is not VERSION, WARN, ATTN, INFO, ABORT or TRACE",
-                      choices->level);
-    else if (choices->pattern)
-        parse_pattern(choices, filter, problem);
-    return !problem->size;
+        return arena_printf(&arena, "--host '%s' is not a host list: %s", choices->hosts,
+                            fault ? fault : "it is empty");
+    if (choices->tasks && !is_task_list(filter->tasks))
+        return arena_printf(&arena, "--task '%s' is not a list of tasks, such as 3 or 0-7,12",
+                            choices->tasks);
+    if (filter->level == LEVEL_NONE)
+        return arena_printf(&arena, "--level '%s' is not VERSION, WARN, ATTN, INFO, ABORT or TRACE",
+                            choices->level);
+    if (!choices->pattern)
+        return NULL;
+
+    int error = regcomp(&filter->pattern, choices->pattern,
+                        REG_EXTENDED | REG_NOSUB | (choices->ignore_case ? REG_ICASE : 0));
+    regerror(error, &filter->pattern, cause, sizeof cause);
+    return error ? arena_printf(&arena, "--grep '%s': %s", choices->pattern, cause) : NULL;
 }
 
 static bool passes_host(const struct host_set *hosts, const struct show_item *item)
@@ -136,11 +128,4 @@ bool show_filter_passes(const struct show_filter *filter, const struct show_item
     if (!passes_task(filter->tasks, item) || !passes_host(&filter->hosts, item))
         return false;
     return !filter->has_pattern || matches(&filter->pattern, item->text);
-}
-
-void show_filter_free(struct show_filter *filter)
-{
-    host_set_free(&filter->hosts);
-    if (filter->has_pattern)
-        regfree(&filter->pattern);
 }

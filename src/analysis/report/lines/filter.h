@@ -35,10 +35,8 @@ struct show_filter {
     regex_t pattern;
 };
 
-/* False, with the reason in `problem`, for a bad choice. */
-bool show_filter_parse(const struct show_choices *choices, struct show_filter *filter,
-                       struct buffer *problem);
+/* Returns NULL, or what is wrong with a choice. */
+const char *show_filter_parse(const struct show_choices *choices, struct show_filter *filter);
 bool show_filter_passes(const struct show_filter *filter, const struct show_item *item);
-void show_filter_free(struct show_filter *filter);
 
 #endif

@@ -173,31 +173,26 @@ static struct list keep_component(struct arena *arena, const struct list *found,
 
 struct list job_states_ask(struct job_states *states, const char *jobs)
 {
-    /* FailedNode came in 23.02. */
-    const char *const recent[] = {SACCT, jobs, "--duplicates", (SACCT_ROW ",FailedNode"), NULL};
-    const char *const any[] = {SACCT, jobs, "--duplicates", SACCT_ROW, NULL};
-    const char *const squeue[] = {SQUEUE, "--jobs", jobs, NULL};
-    struct buffer answer = {0};
+    struct arena *arena = &states->arena;
     struct list found = {0};
+    /* FailedNode came in 23.02. */
+    const char *rows =
+        slurm_ask(arena, WORDS(SACCT, jobs, "--duplicates", (SACCT_ROW ",FailedNode")));
 
-    if (slurm_ask(recent, &answer) || slurm_ask(any, &answer))
-        job_states_add_rows(states, buffer_span(&answer), "sacct", &found);
-    if (slurm_ask(squeue, &answer))
-        job_states_add_rows(states, buffer_span(&answer), "squeue", &found);
-    buffer_free(&answer);
-    return strchr(jobs, '+') ? keep_component(&states->arena, &found, jobs) : found;
+    if (!rows)
+        rows = slurm_ask(arena, WORDS(SACCT, jobs, "--duplicates", SACCT_ROW));
+    job_states_add_rows(states, span_of(rows), "sacct", &found);
+    rows = slurm_ask(arena, WORDS(SQUEUE, "--jobs", jobs));
+    job_states_add_rows(states, span_of(rows), "squeue", &found);
+    return strchr(jobs, '+') ? keep_component(arena, &found, jobs) : found;
 }
 
 bool job_states_ask_queue(struct job_states *states)
 {
-    const char *const squeue[] = {SQUEUE, NULL};
-    struct buffer answer = {0};
-    bool answered = slurm_ask(squeue, &answer);
+    const char *rows = slurm_ask(&states->arena, WORDS(SQUEUE));
 
-    if (answered)
-        job_states_add_rows(states, buffer_span(&answer), "squeue", &(struct list){0});
-    buffer_free(&answer);
-    return answered;
+    job_states_add_rows(states, span_of(rows), "squeue", &(struct list){0});
+    return rows != NULL;
 }
 
 /* What follows `key` on its line. Empty if it comes twice, since a job's name can hold anything. */
@@ -214,33 +209,27 @@ static struct span find_field(struct span record, struct span key)
     return span_take_until(&rest, '\n');
 }
 
-static bool ask_controller(struct arena *arena, struct job_state *state, struct buffer *answer)
+static bool ask_controller(struct arena *arena, struct job_state *state)
 {
-    const char *const scontrol[] = {"scontrol", "show", "job", state->label, NULL};
-    struct attempt *last = job_state_last_attempt(state);
-
-    if (!slurm_ask(scontrol, answer))
-        return false;
-
-    struct span record = buffer_span(answer);
+    struct span record = span_of(slurm_ask(arena, WORDS("scontrol", "show", "job", state->label)));
     struct span node = find_field(find_field(record, SPAN(" JobState=")), SPAN(" FailedNode="));
     if (node.size && node.data[0] != '(')
-        last->failed_node = first_word(arena, node);
+        job_state_last_attempt(state)->failed_node = first_word(arena, node);
     state->outputs[0] = arena_text(arena, find_field(record, SPAN(" StdOut=")));
     state->outputs[1] = arena_text(arena, find_field(record, SPAN(" StdErr=")));
     return state->outputs[0][0] != '\0';
 }
 
 /* The columns for the output came in 24.05. */
-static void ask_accounting(struct arena *arena, struct job_state *state, struct buffer *answer)
+static void ask_accounting(struct arena *arena, struct job_state *state)
 {
-    const char *const recent[] = {SACCT, state->label, "--format=JobIDRaw,WorkDir,StdOut,StdErr",
-                                  "--expand-patterns", NULL};
-    const char *const any[] = {SACCT, state->label, "--format=JobIDRaw,WorkDir", NULL};
+    const char *answer =
+        slurm_ask(arena, WORDS(SACCT, state->label, "--format=JobIDRaw,WorkDir,StdOut,StdErr",
+                               "--expand-patterns"));
 
-    if (!slurm_ask(recent, answer) && !slurm_ask(any, answer))
-        return;
-    for (struct span rows = buffer_span(answer); rows.size;) {
+    if (!answer)
+        answer = slurm_ask(arena, WORDS(SACCT, state->label, "--format=JobIDRaw,WorkDir"));
+    for (struct span rows = span_of(answer); rows.size;) {
         struct span row = span_take_until(&rows, '\n');
 
         if (number_of(span_take_until(&row, '|')) != state->id)
@@ -261,9 +250,6 @@ static void ask_accounting(struct arena *arena, struct job_state *state, struct 
 
 void job_state_ask_for_output(struct job_states *states, struct job_state *state)
 {
-    struct buffer answer = {0};
-
-    if (!ask_controller(&states->arena, state, &answer))
-        ask_accounting(&states->arena, state, &answer);
-    buffer_free(&answer);
+    if (!ask_controller(&states->arena, state))
+        ask_accounting(&states->arena, state);
 }
