@@ -63,6 +63,10 @@ bool table_add(struct arena *arena, struct table *table, struct key key);
 /* The key's value, which is `size` zeroed bytes at first. */
 void *table_item(struct arena *arena, struct table *table, struct key key, size_t size);
 
+/* For the values of an enum. */
+#define IS_ONE_OF(value, ...) is_one_of((int)(value), (const int[]){__VA_ARGS__, -1})
+bool is_one_of(int value, const int values[]);
+
 /* For `compare` functions. */
 int compare_numbers(int64_t left, int64_t right);
 int compare_unsigned(uint64_t left, uint64_t right);

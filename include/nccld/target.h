@@ -27,9 +27,10 @@ struct target_file {
     bool limits_unpacking;  /* As in reader_options. */
     uint64_t earlier_lines; /* So many at its start are other runs', and are passed over. */
 
-    /* Set by target_assign_jobs. */
-    int64_t job;  /* Or -1. */
-    size_t group; /* The same in the files of one job; 0 in those that say nothing of theirs. */
+    size_t position; /* Before the last sort. */
+                     /* Set by target_assign_jobs. */
+    int64_t job;     /* Or -1. */
+    size_t group;    /* The same in the files of one job; 0 in those that say nothing of theirs. */
 };
 
 /* Start from {0}. Our files come first, by job, step, host and part; others in the order given. */
@@ -93,6 +94,10 @@ void target_drop_older(struct target *target, int64_t since_ms);
 
 /* Decides which files are one job's, and puts those together. */
 void target_assign_jobs(struct target *target);
+
+/* Sorts the files from `first` on. Those that tie keep their order. */
+typedef int target_order(const struct target_file *left, const struct target_file *right);
+void target_sort(struct target *target, size_t first, target_order *compare);
 
 typedef bool target_likeness(const struct target_file *left, const struct target_file *right);
 /* The first needs target_assign_jobs. The last is true of the parts of one log. */

@@ -174,6 +174,13 @@ void *table_item(struct arena *arena, struct table *table, struct key key, size_
     return *place;
 }
 
+bool is_one_of(int value, const int values[])
+{
+    while (*values >= 0 && *values != value)
+        values++;
+    return *values >= 0;
+}
+
 int compare_numbers(int64_t left, int64_t right)
 {
     return (left > right) - (left < right);

@@ -15,15 +15,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct command ls_command;
-extern const struct command show_command;
-extern const struct command env_command;
-extern const struct command diagnose_command;
-extern const struct command report_command;
-extern const struct command gather_command;
-extern const struct command clean_command;
-extern const struct command check_command;
-extern const struct command verdict_command;
+extern const struct command ls_command, show_command, env_command, diagnose_command, report_command,
+    gather_command, clean_command, check_command, verdict_command;
 
 static const struct command *const commands[] = {
     &ls_command,     &show_command,  &env_command,   &diagnose_command, &report_command,

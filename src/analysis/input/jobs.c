@@ -79,27 +79,9 @@ static void append_key(struct target_file *file, struct buffer *key)
     }
 }
 
-static int compare_groups(const void *left, const void *right)
+static int compare_groups(const struct target_file *left, const struct target_file *right)
 {
-    const struct target_file *first = left;
-    const struct target_file *second = right;
-
-    return FIRST_ORDER(compare_unsigned(first->group, second->group),
-                       compare_numbers(first - second, 0));
-}
-
-static void sort_by_group(struct arena *arena, struct target *target)
-{
-    struct target_file *copies = arena_alloc(arena, target->count * sizeof *copies);
-    struct list order = {0};
-
-    for (size_t i = 0; i < target->count; i++) {
-        copies[i] = target->files[i];
-        list_add(arena, &order, &copies[i]);
-    }
-    list_sort_by(&order, compare_groups);
-    for (size_t i = 0; i < order.count; i++)
-        target->files[i] = *(const struct target_file *)order.items[i];
+    return compare_unsigned(left->group, right->group);
 }
 
 /* A job has one stdout, so another in the same folder is another job's. */
@@ -185,7 +167,7 @@ void target_assign_jobs(struct target *target)
     }
     join_to_sole_job(target);
     group_unnamed_runs(target);
-    sort_by_group(&arena, target);
+    target_sort(target, 0, compare_groups);
     buffer_free(&key);
     arena_free(&arena);
 }

@@ -163,29 +163,42 @@ const char *out_dir_pattern(struct arena *arena, const char *dir)
     return arena_take(arena, &pattern);
 }
 
-static int compare_ours(const void *left_item, const void *right_item)
+/* Our files come first, and the others keep their order. */
+static int compare_ours(const struct target_file *left, const struct target_file *right)
 {
-    const struct target_file *left = left_item;
-    const struct target_file *right = right_item;
-    int order = log_name_compare(&left->name, &right->name);
 
+    if (!left->ours || !right->ours)
+        return compare_numbers(right->ours, left->ours);
+
+    int order = log_name_compare(&left->name, &right->name);
     if (order)
         return order;
     return FIRST_ORDER(compare_unsigned(left->name.part, right->name.part),
                        strcmp(left->path, right->path));
 }
 
-static int compare_paths(const void *left, const void *right)
+static int compare_paths(const struct target_file *left, const struct target_file *right)
 {
-    return strverscmp(((const struct target_file *)left)->path,
-                      ((const struct target_file *)right)->path);
+    return strverscmp(left->path, right->path);
 }
 
-static void sort_from(struct target *target, size_t first,
-                      int (*compare)(const void *, const void *))
+static int compare_stably(const void *left, const void *right, void *context)
 {
+    target_order **compare = context;
+    int order = (*compare)(left, right);
+
+    return order ? order
+                 : compare_unsigned(((const struct target_file *)left)->position,
+                                    ((const struct target_file *)right)->position);
+}
+
+void target_sort(struct target *target, size_t first, target_order *compare)
+{
+    for (size_t i = first; i < target->count; i++)
+        target->files[i].position = i;
     if (target->count > first)
-        qsort(target->files + first, target->count - first, sizeof *target->files, compare);
+        qsort_r(target->files + first, target->count - first, sizeof *target->files, compare_stably,
+                &compare);
 }
 
 bool list_jobs(struct target *target, const char *dir, int64_t first_job, int64_t last_job,
@@ -194,7 +207,7 @@ bool list_jobs(struct target *target, const char *dir, int64_t first_job, int64_
     const struct wanted wanted = {.first_job = first_job, .last_job = last_job, .step = step};
     const size_t first = target->count;
     bool added = add_folders(target, out_dir_pattern(&target->arena, dir), &wanted);
-    sort_from(target, first, compare_ours);
+    target_sort(target, first, compare_ours);
     return added;
 }
 
@@ -217,7 +230,7 @@ bool list_directory(struct target *target, const char *path)
     }
     if (target->count == first) {
         add_folder(target, path, &(struct wanted){.any_name = true});
-        sort_from(target, first, compare_paths);
+        target_sort(target, first, compare_paths);
     }
     return target->count > first || target_fail(target, "%s holds no files", path);
 }
@@ -235,19 +248,9 @@ static bool repeats(const struct target_file *file, const struct target_file *pr
 void put_in_order(struct target *target)
 {
     struct target_file *files = target->files;
-    size_t others = target->count;
     size_t kept = 0;
 
-    /* Swapping from the end keeps the order of the other files. */
-    for (size_t i = target->count; i-- > 0;)
-        if (!files[i].ours) {
-            struct target_file other = files[i];
-
-            files[i] = files[--others];
-            files[others] = other;
-        }
-    if (others)
-        qsort(files, others, sizeof *files, compare_ours);
+    target_sort(target, 0, compare_ours);
     for (size_t i = 0; i < target->count; i++)
         if (!kept || !repeats(&files[i], &files[kept - 1]))
             files[kept++] = files[i];

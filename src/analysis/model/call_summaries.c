@@ -89,6 +89,9 @@ static void take_summary(struct step *step, struct member *member)
     member->unknown_calls = summary->unknown_count;
     member->may_have_more = summary->goes_on;
     member->last_line = summary->evidence;
+    if (summary->run_count)
+        member->last_call =
+            ((struct call_run *)summary->runs.items[summary->run_count - 1])->call->name;
     /* The relay would have said so if the calls had stopped. */
     bool is_calling = summary->goes_on && has_all_calls(member);
     if (is_calling && step->outcome == OUTCOME_RUNNING && process->host->coverage == COVERAGE_WHOLE)

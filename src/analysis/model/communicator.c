@@ -1,8 +1,6 @@
 /* What several rules ask of a communicator. */
 #include "step.h"
 
-#include "nccld/line.h"
-
 bool never_completed(const struct communicator *communicator)
 {
     FOR_EACH (const struct member, member, communicator->members)
@@ -36,20 +34,6 @@ bool has_left(const struct member *member)
 bool has_all_calls(const struct member *member)
 {
     return !member->process->host->log.lossy && !member->process->host->log.garbled;
-}
-
-bool was_last_in(const struct member *member, struct span name)
-{
-    const struct call_summary *summary = member->summary;
-    struct line line;
-
-    if (summary && summary->run_count) {
-        const struct call_run *run = summary->runs.items[summary->run_count - 1];
-
-        return span_equals(run->call->name, name);
-    }
-    return line_parse(span_of(member->last_line.text), &line) &&
-           span_starts_with(line.message, name);
 }
 
 bool are_calls_comparable(const struct step *step, const struct communicator *communicator)

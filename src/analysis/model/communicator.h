@@ -67,6 +67,7 @@ struct member {
     bool may_have_more;     /* It was counted while its calls went on. */
     struct differing_call *differing;
     const struct call_summary *summary; /* Or NULL. */
+    struct span last_call;              /* Its name. */
     struct evidence last_line;
 };
 
@@ -81,8 +82,6 @@ const struct member *find_twin(const struct step *step, const struct communicato
 bool has_left(const struct member *member);
 /* A line that is lost shifts the later calls. A log that merely stops early shifts none. */
 bool has_all_calls(const struct member *member);
-/* Whether its last collective was one of that name, such as "Broadcast". */
-bool was_last_in(const struct member *member, struct span name);
 /* False where several communicators may have been taken for one, or the log begins midway. */
 bool are_calls_comparable(const struct step *step, const struct communicator *communicator);
 

@@ -56,11 +56,6 @@ static enum role role_of(const struct complaint *complaint)
     return complaint->signature->role;
 }
 
-static bool is_victim(const struct complaint *complaint)
-{
-    return role_of(complaint) == ROLE_VICTIM || role_of(complaint) == ROLE_FLUSH;
-}
-
 bool is_local_echo(const struct complaint *complaint)
 {
     return role_of(complaint) == ROLE_VICTIM && complaint->peer == complaint->process->host;
@@ -68,12 +63,7 @@ bool is_local_echo(const struct complaint *complaint)
 
 bool concerns_peer(const struct complaint *complaint)
 {
-    return is_victim(complaint) || role_of(complaint) == ROLE_PAIR;
-}
-
-static bool is_own_fault(const struct complaint *complaint)
-{
-    return role_of(complaint) == ROLE_ROOT || role_of(complaint) == ROLE_SEQUEL;
+    return IS_ONE_OF(role_of(complaint), ROLE_VICTIM, ROLE_FLUSH, ROLE_PAIR);
 }
 
 bool points_away(const struct complaint *complaint)
@@ -105,10 +95,8 @@ static bool is_about_stray_client(const struct complaint *complaint, bool addres
 
 static bool can_be_main(const struct complaint *complaint)
 {
-    if (complaint->survived)
-        return false;
-    return is_own_fault(complaint) || concerns_peer(complaint) ||
-           role_of(complaint) == ROLE_WITNESS;
+    return concerns_peer(complaint) ||
+           IS_ONE_OF(role_of(complaint), ROLE_ROOT, ROLE_SEQUEL, ROLE_WITNESS);
 }
 
 /* The few cases in which the later line says more. */
@@ -122,8 +110,8 @@ static bool displaces(const struct complaint *later, const struct complaint *ear
         return true;
     /* Another thread reports the adapter's events, so they can come after their effects. */
     if (role_of(earlier) == ROLE_FLUSH)
-        return kind == KIND_IB_ASYNC_EVENT || kind == KIND_IB_RETRY_EXCEEDED ||
-               kind == KIND_IB_PROTECTION_ERROR;
+        return IS_ONE_OF(kind, KIND_IB_ASYNC_EVENT, KIND_IB_RETRY_EXCEEDED,
+                         KIND_IB_PROTECTION_ERROR);
     if (earlier->signature->kind == KIND_IB_RETRY_EXCEEDED)
         return kind == KIND_IB_ASYNC_EVENT;
     if (earlier->tid != later->tid)
@@ -169,7 +157,7 @@ static bool may_be_sequel(const struct complaint *complaint)
 {
     if (role_of(complaint) == ROLE_SEQUEL)
         return true;
-    return complaint->weak && !is_own_fault(complaint);
+    return complaint->weak && role_of(complaint) != ROLE_ROOT;
 }
 
 static void pick_main_complaint(struct step *step, struct process *process, bool addresses_known)
@@ -186,13 +174,15 @@ static void pick_main_complaint(struct step *step, struct process *process, bool
         if (after_unknown && may_be_sequel(complaint))
             continue;
         after_unknown |= complaint->unknown && !complaint->survived;
-        if (!can_be_main(complaint))
+        if (complaint->survived || !can_be_main(complaint))
             continue;
         if (!picked || displaces(complaint, picked))
             picked = complaint;
     }
+    if (!picked)
+        return;
     /* Ranks that finish at different times lose each other on the way out. */
-    if (!picked || (is_victim(picked) && step->outcome == OUTCOME_SUCCEEDED))
+    if (IS_ONE_OF(role_of(picked), ROLE_VICTIM, ROLE_FLUSH) && step->outcome == OUTCOME_SUCCEEDED)
         return;
     process->last_words.complaint = picked;
     list_add(step->arena, &step->main_complaints, picked);

@@ -5,47 +5,22 @@
 
 const struct subject nobody = {{"", 0}, -1, -1, -1, -1};
 
-bool tells_of_failure(enum event_type type)
+static bool is_ending(enum event_type type)
 {
-    switch (type) {
-    case EVENT_TIMEOUT:
-    case EVENT_LOST_PEER:
-    case EVENT_WORKER_EXIT:
-    case EVENT_TASK_EXIT:
-    case EVENT_SIGNALLED:
-    case EVENT_SLURM_END:
-    case EVENT_OUT_OF_MEMORY:
-        return true;
-    default:
-        return false;
-    }
+    return IS_ONE_OF(type, EVENT_WORKER_EXIT, EVENT_TASK_EXIT, EVENT_TIMEOUT, EVENT_LOST_PEER);
 }
 
-static bool is_ending(const struct event *event)
+bool tells_of_failure(enum event_type type)
 {
-    switch (event->type) {
-    case EVENT_WORKER_EXIT:
-    case EVENT_TASK_EXIT:
-    case EVENT_TIMEOUT:
-    case EVENT_LOST_PEER:
-        return true;
-    default:
-        return false;
-    }
+    return is_ending(type) ||
+           IS_ONE_OF(type, EVENT_SIGNALLED, EVENT_SLURM_END, EVENT_OUT_OF_MEMORY);
 }
 
 /* Programs log these and carry on, as when they retry a download or look for a batch size. */
 static bool can_be_handled(const struct event *event)
 {
-    switch (event->type) {
-    case EVENT_EXCEPTION:
-    case EVENT_GPU_ERROR:
-    case EVENT_FAULT:
-    case EVENT_STORE_ABSENT:
-        return !event->is_fatal;
-    default:
-        return false;
-    }
+    return !event->is_fatal && IS_ONE_OF(event->type, EVENT_EXCEPTION, EVENT_GPU_ERROR, EVENT_FAULT,
+                                         EVENT_STORE_ABSENT);
 }
 
 static int compare_events(const void *left, const void *right)
@@ -70,7 +45,7 @@ void events_end_file(const struct list *events, size_t first, uint64_t plain_lin
     for (size_t i = own.count; i-- > 0;) {
         struct event *event = own.items[i];
 
-        if (is_ending(event)) {
+        if (is_ending(event->type)) {
             next_ending = event->plain_lines;
             most_lines = LINES_BEFORE_EXIT;
         } else if (can_be_handled(event)) {

@@ -33,7 +33,7 @@ static bool has_room_for_exception(const struct step *step)
 static bool has_failed_to_start(const struct step *step)
 {
     FOR_EACH (const struct ending, death, step->deaths)
-        if (death->code == 127 || death->code == 126 || death->code == 2)
+        if (IS_ONE_OF(death->code, 2, 126, 127))
             return true;
     return false;
 }
@@ -195,32 +195,19 @@ static bool is_gpu_echo(const struct step *step, const struct event *event)
 
 static void note_in_process(struct step *step, const struct event *event)
 {
-    struct process *process = event->process;
+    struct last_words *words = &event->process->last_words;
 
-    if (is_own_word(event) && !process->last_words.event)
-        process->last_words.event = event;
-    switch (event->type) {
-    case EVENT_NCCL_QUOTE:
+    if (is_own_word(event) && !words->event)
+        words->event = event;
+    words->timed_out |=
+        IS_ONE_OF(event->type, EVENT_TIMEOUT, EVENT_STORE_TIMEOUT, EVENT_STORE_ABSENT);
+    words->lost_peer |= event->type == EVENT_LOST_PEER;
+    event->process->was_forced |= event->type == EVENT_FORCED_KILL;
+
+    if (event->type == EVENT_NCCL_QUOTE)
         add_complaint(step, event);
-        break;
-    case EVENT_GPU_ERROR:
-        if (!is_gpu_echo(step, event))
-            add_complaint(step, event);
-        break;
-    case EVENT_TIMEOUT:
-    case EVENT_STORE_TIMEOUT:
-    case EVENT_STORE_ABSENT:
-        process->last_words.timed_out = true;
-        break;
-    case EVENT_LOST_PEER:
-        process->last_words.lost_peer = true;
-        break;
-    case EVENT_FORCED_KILL:
-        process->was_forced = true;
-        break;
-    default:
-        break;
-    }
+    if (event->type == EVENT_GPU_ERROR && !is_gpu_echo(step, event))
+        add_complaint(step, event);
 }
 
 static bool has_ended_well(const struct step *step)

@@ -1,39 +1,28 @@
-/* One table of the signals that a job's processes die of. */
+/* The signals that a job's processes die of. Their numbers are the same on every Linux that we run
+ * on. */
 #include "signals.h"
 
 #include <signal.h>
 
-static const struct {
-    int64_t number;
-    const char *name, *description;
-} signals[] = {
-    {1, "SIGHUP", "Hangup"},
-    {2, "SIGINT", "Interrupt"},
-    {4, "SIGILL", "Illegal instruction"},
-    {6, "SIGABRT", "Aborted"},
-    {7, "SIGBUS", "Bus error"},
-    {8, "SIGFPE", "Floating point exception"},
-    {9, "SIGKILL", "Killed"},
-    {10, "SIGUSR1", "User defined signal 1"},
-    {11, "SIGSEGV", "Segmentation fault"},
-    {13, "SIGPIPE", "Broken pipe"},
-    {15, "SIGTERM", "Terminated"},
+static const char *const names[] = {
+    [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGILL] = "SIGILL",   [SIGABRT] = "SIGABRT",
+    [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL", [SIGUSR1] = "SIGUSR1",
+    [SIGSEGV] = "SIGSEGV", [SIGPIPE] = "SIGPIPE", [SIGTERM] = "SIGTERM",
 };
 
 const char *signal_name(int64_t signal)
 {
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (signals[i].number == signal)
-            return signals[i].name;
-    return NULL;
+    return (uint64_t)signal < COUNT_OF(names) ? names[signal] : NULL;
 }
 
 int64_t signal_by_words(struct span text)
 {
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (span_equals(text, span_of(signals[i].name)) ||
-            span_starts_with(text, span_of(signals[i].description)))
-            return signals[i].number;
+    for (int signal = 1; signal <= SIGSYS; signal++) {
+        if (signal_name(signal) && span_equals(text, span_of(signal_name(signal))))
+            return signal;
+        if (span_starts_with(text, span_of(strsignal(signal))))
+            return signal;
+    }
     return UNKNOWN_SIGNAL;
 }
 

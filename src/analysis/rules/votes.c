@@ -3,21 +3,15 @@
 
 #include <string.h>
 
-static bool is_of_rdma(enum trait_id id)
-{
-    if (id == TRAIT_ADAPTERS || id == TRAIT_LINK_LAYER)
-        return true;
-    return id == TRAIT_GDR || id == TRAIT_GDR_MODULE;
-}
-
 struct list poll_trait(const struct step *step, enum trait_id id)
 {
+    bool is_of_rdma = IS_ONE_OF(id, TRAIT_ADAPTERS, TRAIT_LINK_LAYER, TRAIT_GDR, TRAIT_GDR_MODULE);
     struct list votes = {0};
 
     FOR_EACH (const struct host, host, step->hosts) {
         const struct trait *trait = &host->traits[id];
 
-        if (is_of_rdma(id) && uses_sockets(host))
+        if (is_of_rdma && uses_sockets(host))
             continue;
         if (!has_name(host) && step->fleet_size)
             continue;

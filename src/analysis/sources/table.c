@@ -100,12 +100,6 @@ static bool find_phrases(struct span line, bool holds[MOST_MESSAGES])
     return holds_any;
 }
 
-/* An error's own words may stand inside a line that says more, such as a quote of NCCL's. */
-static bool yields_to_others(const struct message *message)
-{
-    return message->type == EVENT_GPU_ERROR || message->type == EVENT_FAULT;
-}
-
 const struct message *read_message(struct scan *scan, const struct source *source,
                                    const bool holds_phrase[])
 {
@@ -116,7 +110,9 @@ const struct message *read_message(struct scan *scan, const struct source *sourc
 
         if (!holds_phrase[i] || (last && last->type == message->type))
             continue;
-        if (scan->claimed && yields_to_others(message))
+        /* An error's own words may stand inside a line that says more, such as a quote of NCCL's.
+         */
+        if (scan->claimed && IS_ONE_OF(message->type, EVENT_GPU_ERROR, EVENT_FAULT))
             continue;
         if (!pattern_finds(message->pattern, scan->entry.text, &scan->parts))
             continue;

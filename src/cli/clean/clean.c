@@ -149,10 +149,8 @@ static time_t modified_at(const struct target_file *file, time_t now)
     return file->status.st_mtime > now ? file->status.st_ctime : file->status.st_mtime;
 }
 
-static int by_owner(const void *left_item, const void *right_item)
+static int by_owner(const struct target_file *left, const struct target_file *right)
 {
-    const struct target_file *left = left_item;
-    const struct target_file *right = right_item;
 
     return FIRST_ORDER(compare_numbers(left->status.st_uid, right->status.st_uid),
                        log_name_compare(&left->name, &right->name),
@@ -172,8 +170,7 @@ static struct list group_steps(struct clean *clean, struct target *target)
 {
     struct list steps = {0};
 
-    if (target->count)
-        qsort(target->files, target->count, sizeof *target->files, by_owner);
+    target_sort(target, 0, by_owner);
     for (size_t first = 0; first < target->count;) {
         struct step_files step = {&target->files[first],
                                   target_count_alike(target, first, target_same_step), 0};

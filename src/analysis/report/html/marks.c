@@ -139,7 +139,7 @@ static void mark_complaint(struct marking *marking, const struct complaint *comp
     enum role role = complaint->signature->role;
     const char *text = "a warning that nccld does not know";
 
-    if (role == ROLE_HARMLESS || role == ROLE_ECHO || role == ROLE_NO_RDMA)
+    if (IS_ONE_OF(role, ROLE_HARMLESS, ROLE_ECHO, ROLE_NO_RDMA))
         return;
     if (complaint->weak && complaint != complaint->process->last_words.complaint)
         return;
@@ -150,24 +150,17 @@ static void mark_complaint(struct marking *marking, const struct complaint *comp
     add(marking, MARK_WARNING, text, complaint->time.ms, complaint->process->rank);
 }
 
-/* Those that ended share one mark. */
-static void mark_idle_spells(struct marking *marking, const struct process *process)
+static void mark_spell(struct marking *marking, const struct process *process,
+                       const struct spell *spell, enum mark_type type, const char *text)
 {
     const struct step *step = marking->step;
+    struct interval own = {spell->since.ms, spell->until_ms};
 
-    FOR_EACH (const struct spell, spell, process->activity.spells) {
-        bool is_final = spell == process->activity.final || spell->until_ms == NO_TIME;
-        struct interval idle = {spell->since.ms, spell->until_ms};
-
-        if (spell->state != SPELL_IDLE)
-            continue;
-        if (idle.last_ms == NO_TIME)
-            idle.last_ms = marking->host->log.last_ms;
-        if (spell == process->activity.final && step->outcome == OUTCOME_RUNNING)
-            idle.last_ms = step->now_ms + marking->host->clock_offset_ms;
-        add_lasting(marking, MARK_IDLE, is_final ? "idle" : "idle, and then busy again", idle,
-                    process->rank);
-    }
+    if (own.last_ms == NO_TIME)
+        own.last_ms = marking->host->log.last_ms;
+    if (spell == process->activity.final && step->outcome == OUTCOME_RUNNING)
+        own.last_ms = step->now_ms + marking->host->clock_offset_ms;
+    add_lasting(marking, type, text, own, process->rank);
 }
 
 static void mark_process(struct marking *marking, const struct process *process)
@@ -177,17 +170,18 @@ static void mark_process(struct marking *marking, const struct process *process)
 
     FOR_EACH (const struct complaint, complaint, process->complaints)
         mark_complaint(marking, complaint);
-    mark_idle_spells(marking, process);
-    if (freeze) {
-        struct interval frozen = {freeze->since.ms, freeze->until_ms};
+    /* The spells that ended share one mark. */
+    FOR_EACH (const struct spell, spell, process->activity.spells) {
+        bool is_final = spell == process->activity.final || spell->until_ms == NO_TIME;
 
-        if (frozen.last_ms == NO_TIME)
-            frozen.last_ms = marking->host->log.last_ms;
-        add_lasting(marking, MARK_FREEZE,
-                    freeze->state == SPELL_STOPPED ? "process stopped"
-                                                   : "process in uninterruptible sleep",
-                    frozen, process->rank);
+        if (spell->state == SPELL_IDLE)
+            mark_spell(marking, process, spell, MARK_IDLE,
+                       is_final ? "idle" : "idle, and then busy again");
     }
+    if (freeze)
+        mark_spell(marking, process, freeze, MARK_FREEZE,
+                   freeze->state == SPELL_STOPPED ? "process stopped"
+                                                  : "process in uninterruptible sleep");
     if (ended_badly(ending) && ending->is_of_worker)
         mark_ending(marking, ending, process->rank);
 }

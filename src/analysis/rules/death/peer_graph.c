@@ -146,8 +146,7 @@ static const struct party *find_far_end(const struct graph *graph)
 
 static bool is_about_far_end(const struct complaint *complaint)
 {
-    return complaint->signature->kind == KIND_PEER_LOST ||
-           complaint->signature->kind == KIND_TCP_CONNECT_FAILED;
+    return IS_ONE_OF(complaint->signature->kind, KIND_PEER_LOST, KIND_TCP_CONNECT_FAILED);
 }
 
 static const struct party *find_suspect(const struct step *step, const struct list *complaints,

@@ -105,7 +105,7 @@ bool may_await_requests(const struct step *step, const struct process *process)
             continue;
         if (progress->report)
             return false;
-        if (!was_last_in(progress->leader, SPAN("Broadcast")))
+        if (!span_equals(progress->leader->last_call, SPAN("Broadcast")))
             return false;
     }
     return true;

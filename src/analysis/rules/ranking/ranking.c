@@ -194,15 +194,8 @@ static struct list sort_by_standing(const struct step *step, const struct list *
 
 static bool is_wait(enum kind kind)
 {
-    switch (kind) {
-    case KIND_INIT_HANG:
-    case KIND_HANG_AFTER_INIT:
-    case KIND_PROCESS_STUCK:
-    case KIND_FILESYSTEM_HANG:
-        return true;
-    default:
-        return false;
-    }
+    return IS_ONE_OF(kind, KIND_INIT_HANG, KIND_HANG_AFTER_INIT, KIND_PROCESS_STUCK,
+                     KIND_FILESYSTEM_HANG);
 }
 
 static bool has_failed(const struct step *step, const struct ranking *ranking)

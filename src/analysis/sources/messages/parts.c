@@ -116,11 +116,6 @@ static void add_for_each_subject(struct scan *scan, struct event *event)
         scan_add_event(scan, *event);
 }
 
-static bool may_be_exception(enum event_type type)
-{
-    return type == EVENT_GPU_ERROR || type == EVENT_FAULT || type == EVENT_LOST_PEER;
-}
-
 /* PyTorch's own hook adds the rank, and only to an exception that nothing caught. */
 static void note_exception(struct scan *scan, struct event *event)
 {
@@ -161,7 +156,7 @@ bool add_message_events(struct scan *scan, const struct message *message)
     }
     if (message->type == EVENT_NCCL_QUOTE)
         return add_quote(scan, event.subject, part_text(parts, "quote"));
-    if (may_be_exception(message->type))
+    if (IS_ONE_OF(message->type, EVENT_GPU_ERROR, EVENT_FAULT, EVENT_LOST_PEER))
         note_exception(scan, &event);
     if (message->type == EVENT_GPU_ERROR && !identify_gpu_error(part_text(parts, "quote"), &event))
         return false;

@@ -7,6 +7,7 @@
  *     \name/                 \_________arguments__________/      \____________tail_____________/
  */
 #include "nccl.h"
+#include "nccld/call_line.h"
 
 #include <string.h>
 
@@ -14,18 +15,17 @@
 #define CALL_TEXT_BUDGET (24 * 1024 * 1024)
 #define CALL_BUDGET (96 * 1024 * 1024)
 
-static bool is_collective(struct span name)
+/* The name as a constant, which has a colon after it. Empty if it is no collective's. */
+static struct span find_collective(struct span name)
 {
-    static const struct span names[] = {
-        SPAN_INIT("AllReduce"), SPAN_INIT("AllGather"), SPAN_INIT("ReduceScatter"),
-        SPAN_INIT("Broadcast"), SPAN_INIT("Reduce"),    SPAN_INIT("AlltoAll"),
-        SPAN_INIT("AllToAll"),  SPAN_INIT("Gather"),    SPAN_INIT("Scatter"),
-    };
+    static const char *const names[] = {
+        "AllReduce:", "AllGather:", "ReduceScatter:", "Broadcast:", "Reduce:",
+        "AlltoAll:",  "AllToAll:",  "Gather:",        "Scatter:"};
 
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (name.size == names[i].size && memcmp(name.data, names[i].data, name.size) == 0)
-            return true;
-    return false;
+        if (strncmp(names[i], name.data, name.size + 1) == 0)
+            return (struct span){names[i], name.size};
+    return SPAN("");
 }
 
 static bool differ_in_op_only(struct span left, struct span right)
@@ -75,21 +75,14 @@ static bool take_arguments(struct span *rest, struct span *arguments)
     return rest->data - strlen(" comm ") > begin;
 }
 
-/* Its name has a colon after it, which read_expected_call counts on. */
+/* With no line to keep, its arguments stand for that. */
 static struct call copy_call(struct arena *arena, const struct call *call)
 {
-    const struct span gap = SPAN(": ... ");
-    char *text = arena_alloc(arena, call->name.size + gap.size + call->arguments.size + 1);
-    char *arguments = mempcpy(mempcpy(text, call->name.data, call->name.size), gap.data, gap.size);
-    struct call copy = {
-        .name = {text, call->name.size},
-        .arguments = {arguments, call->arguments.size},
-        .evidence = {call->evidence.file, call->evidence.line, text},
-    };
+    struct call copy = *call;
 
-    memcpy(arguments, call->arguments.data, call->arguments.size);
-    if (call->evidence.text)
-        copy.evidence.text = arena_text(arena, span_of(call->evidence.text));
+    copy.arguments.data = arena_text(arena, call->arguments);
+    copy.evidence.text =
+        call->evidence.text ? arena_string(arena, call->evidence.text) : copy.arguments.data;
     return copy;
 }
 
@@ -154,21 +147,21 @@ static bool add_call(struct scan *scan, struct member_reading *reading, struct c
 
 void repeat_call(struct scan *scan, struct member_reading *reading, uint64_t count)
 {
-    struct line line;
-    struct call call = {0};
+    struct call_line line;
 
-    if (!line_parse(span_of(reading->line.text), &line) || !take_name(&line.message, &call.name) ||
-        !take_arguments(&line.message, &call.arguments))
+    if (!call_line_parse(span_of(reading->line.text), &line))
         return;
     while (count--)
-        if (!add_call(scan, reading, call)) {
+        if (!add_call(scan, reading,
+                      (struct call){reading->member.last_call, .arguments = line.arguments})) {
             reading->member.call_count += count;
             return;
         }
 }
 
-static void note_call(struct scan *scan, struct member_reading *reading)
+static void note_call(struct scan *scan, struct member_reading *reading, struct span name)
 {
+    reading->member.last_call = name;
     note_progress(scan);
     keep_last_line(scan, reading);
     scan->process->caller = &reading->member;
@@ -224,7 +217,7 @@ bool read_expected_call(struct scan *scan)
         memcmp(message.data, call->name.data, call->name.size + 1) != 0)
         return false;
     reading->member.call_count++;
-    note_call(scan, reading);
+    note_call(scan, reading, call->name);
     return true;
 }
 
@@ -239,7 +232,8 @@ bool read_call(struct scan *scan)
     if (!take_name(&rest, &call.name))
         return false;
     scan->step->has_calls = scan->step->connected = true;
-    if (!is_collective(call.name)) {
+    call.name = find_collective(call.name);
+    if (!call.name.size) {
         note_progress(scan);
         scan->process->in_point_to_point = true;
         return true;
@@ -257,7 +251,7 @@ bool read_call(struct scan *scan)
     if (!reading->member.call_count)
         reading->member.first_op_count = op_count;
     remember_caller(scan->nccl.reading, reading, tail);
-    note_call(scan, reading);
+    note_call(scan, reading, call.name);
     add_call(scan, reading, call);
     return true;
 }

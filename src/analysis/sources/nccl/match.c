@@ -73,11 +73,11 @@ static const struct signature *search(const struct list *group, struct span text
     if (!warnings.count)
         sort_signatures();
     FOR_EACH (const struct entry, entry, *group) {
-        uint64_t lacking = 0;
+        size_t word = 0;
 
-        for (size_t i = 0; i < PAIR_WORDS; i++)
-            lacking |= entry->pairs.bits[i] & ~pairs.bits[i];
-        if (!lacking && holds_pieces(text, entry->pattern))
+        while (word < PAIR_WORDS && !(entry->pairs.bits[word] & ~pairs.bits[word]))
+            word++;
+        if (word == PAIR_WORDS && holds_pieces(text, entry->pattern))
             return entry->signature;
     }
     return NULL;

@@ -7,9 +7,8 @@ bool add_quote(struct scan *scan, struct subject subject, struct span quote)
 {
     struct event event = {EVENT_NCCL_QUOTE, subject, find_peer(quote),
                           .signature = match_warning(quote), .adapter = find_adapter(quote)};
-    enum role role = event.signature->role;
 
-    if (role != ROLE_UNKNOWN && role != ROLE_HARMLESS && role != ROLE_STRAY) {
+    if (!IS_ONE_OF(event.signature->role, ROLE_UNKNOWN, ROLE_HARMLESS, ROLE_STRAY)) {
         scan_add_event(scan, event);
         return true;
     }
