@@ -17,11 +17,6 @@
 /* Fewer will do if each value holds its host's name or its task's number. */
 #define FEWEST_VALUES_NAMING_OWNER 3
 
-static struct key variable_key(const struct step *step, struct span name)
-{
-    return (struct key){&step->variables, 0, name};
-}
-
 static struct key assignment_key(const struct variable *variable, const struct process *process,
                                  unsigned source)
 {
@@ -30,26 +25,24 @@ static struct key assignment_key(const struct variable *variable, const struct p
 
 const struct variable *step_find_variable(const struct step *step, struct span name)
 {
-    return table_find(&step->table, variable_key(step, name));
+    return table_find(&step->table, (struct key){&step->variables, 0, name});
 }
 
 struct assignment *step_assign(struct step *step, struct process *process, enum env_source source,
                                struct span name, struct span value)
 {
-    void **place = table_place(step->arena, &step->table, variable_key(step, name));
-    struct variable *variable = *place;
+    struct variable *variable = table_item(
+        step->arena, &step->table, (struct key){&step->variables, 0, name}, sizeof *variable);
 
-    if (!variable) {
-        variable = *place = arena_alloc(step->arena, sizeof *variable);
+    if (!variable->name) {
         variable->name = arena_text(step->arena, name);
         list_add(step->arena, &step->variables, variable);
     }
-    place =
-        table_place(step->arena, &process->host->table, assignment_key(variable, process, source));
-    if (*place)
+    struct assignment *assignment =
+        table_item(step->arena, &process->host->table, assignment_key(variable, process, source),
+                   sizeof *assignment);
+    if (assignment->process)
         return NULL;
-
-    struct assignment *assignment = *place = arena_alloc(step->arena, sizeof *assignment);
     const struct assignment *first = list_first(&variable->assignments);
     *assignment = (struct assignment){process, source, .value = NULL};
     if (first && span_equals(value, span_of(first->value))) {
@@ -104,11 +97,17 @@ static bool is_recorded(const struct env_view *view, const struct process *proce
     return sources_of(view, process) & (ENV_PROCESS | ENV_TASK);
 }
 
-bool env_is_unset(const struct env_view *view, const struct variable *variable,
-                  const struct process *process)
+void env_list_unset(const struct step *step, const struct env_view *view,
+                    const struct env_comparison *comparison)
 {
-    return is_recorded(view, process) &&
-           !find_assignment(variable, process, sources_of(view, process));
+    FOR_EACH (struct env_value, value, comparison->values) {
+        if (value->text)
+            continue;
+        FOR_EACH (const struct process, process, view->processes)
+            if (is_recorded(view, process) &&
+                !find_assignment(comparison->variable, process, sources_of(view, process)))
+                list_add(step->arena, &value->processes, process);
+    }
 }
 
 static int compare_processes(const void *left_item, const void *right_item)
@@ -173,7 +172,7 @@ static struct list group_by_value(const struct step *step, const struct env_view
             list_add(step->arena, &values, value);
         value->text = assignment->value;
         value->process_count++;
-        list_add(step->arena, &value->assignments, assignment);
+        list_add(step->arena, &value->processes, process);
         unset_count -= is_recorded(view, process);
     }
     if (values.count && unset_count)
@@ -191,13 +190,11 @@ static bool holds_number(struct span text, uint64_t wanted)
 }
 
 /* Whether the value has in it its own host's name, or its own task's number. */
-static bool names_owner(const struct assignment *assignment)
+static bool names_owner(const char *value, const struct process *process)
 {
-    const struct task *task = assignment->process->task;
-
-    if (strstr(assignment->value, assignment->process->host->name))
+    if (strstr(value, process->host->name))
         return true;
-    return task && holds_number(span_of(assignment->value), (uint64_t)task->number);
+    return process->task && holds_number(span_of(value), (uint64_t)process->task->number);
 }
 
 static enum env_spread find_spread(const struct step *step, const struct variable *variable,
@@ -215,10 +212,10 @@ static enum env_spread find_spread(const struct step *step, const struct variabl
             return ENV_DIFFERS;
 
         struct list own_hosts = {0};
-        FOR_EACH (const struct assignment, assignment, value->assignments) {
-            list_add_once(step->arena, &own_hosts, assignment->process->host);
-            list_add_once(step->arena, &hosts, assignment->process->host);
-            if (!names_owner(assignment))
+        FOR_EACH (const struct process, process, value->processes) {
+            list_add_once(step->arena, &own_hosts, process->host);
+            list_add_once(step->arena, &hosts, process->host);
+            if (!names_owner(value->text, process))
                 fewest = FEWEST_OWN_VALUES;
         }
         process_count += value->process_count;

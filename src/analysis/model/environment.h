@@ -52,7 +52,7 @@ enum env_spread {
 struct env_value {
     const char *text; /* NULL: it is unset. */
     size_t process_count;
-    struct list assignments;
+    struct list processes; /* Where it is unset, this is empty until env_list_unset. */
 };
 
 struct env_comparison {
@@ -68,8 +68,8 @@ struct list env_compare(const struct step *step, const struct env_view *view);
 /* For a view of one source: whether the spread is ENV_DIFFERS. Quick if there is only one value. */
 bool env_differs(const struct step *step, const struct env_view *view,
                  const struct variable *variable);
-/* Whether the view has records of the process, and the variable is not in them. */
-bool env_is_unset(const struct env_view *view, const struct variable *variable,
-                  const struct process *process);
+/* It takes a look at every process. */
+void env_list_unset(const struct step *step, const struct env_view *view,
+                    const struct env_comparison *comparison);
 
 #endif

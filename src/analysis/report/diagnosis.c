@@ -14,30 +14,6 @@ const char *const strength_names[] = {"none",        "difference", "symptom",   
                                       "peer's word", "death",      "local fault", "hardware event"};
 const char *const standing_names[] = {"cause", "listed", "note", "note", "left out"};
 
-/* Candidates are numbered from 1, in the order of their placings. */
-static const char *say_why(struct arena *arena, const struct ranking *ranking,
-                           const struct placing *placing)
-{
-    for (size_t i = 0; i < ranking->placings.count; i++)
-        if (((const struct placing *)ranking->placings.items[i])->candidate == placing->other)
-            return arena_printf(arena, "%s #%zu", placing->why, i + 1);
-    return placing->why;
-}
-
-static void add_explanation(struct arena *arena, const struct step *step,
-                            const struct ranking *ranking, const struct placing *placing,
-                            struct report *report)
-{
-    struct explanation explanation = {
-        .rule = placing->candidate->rule,
-        .strength = placing->candidate->strength,
-        .standing = placing->standing,
-        .why = say_why(arena, ranking, placing),
-        .finding = make_finding(arena, step, placing->candidate),
-    };
-    LIST_ADD_COPY(arena, &report->explanations, explanation);
-}
-
 const char *say_step(struct arena *arena, const char *label, const struct step *step)
 {
     if (step->id >= 0)
@@ -70,7 +46,7 @@ static struct report *make_report(struct diagnosis *diagnosis, const struct judg
         if (placing->standing != STANDING_LEFT_OUT)
             list_add(arena, &report->findings, make_placed_finding(arena, step, ranking, placing));
         if (diagnosis->explains)
-            add_explanation(arena, step, ranking, placing, report);
+            list_add(arena, &report->explanations, make_explanation(arena, step, ranking, placing));
     }
     return report;
 }

@@ -33,15 +33,11 @@ struct finding {
     const char *summary;
     const char *next;
     struct list evidence;
-};
 
-/* A candidate as its rule gave it, and what became of it. */
-struct explanation {
-    const char *rule;
+    /* For --explain: where it came from, and what became of it. */
+    const char *rule, *why;
     enum strength strength;
     enum standing standing;
-    const char *why;
-    struct finding finding;
 };
 
 /* On one attempt at one step, or on text that does not say which step it is from. */
@@ -59,7 +55,7 @@ struct report {
     const char *aftermath;    /* What became of the other processes, or NULL. */
     const char *last_words;   /* Only where there is no verdict and no finding; else NULL. */
     const char *advice;       /* What to collect next time, or NULL. */
-    struct list explanations; /* Only if they were asked for. */
+    struct list explanations; /* If asked for: each candidate as a finding, as its rule gave it. */
 };
 
 /* On all the steps and attempts of one job. */
@@ -120,8 +116,8 @@ extern const char *const standing_names[];
 const char *say_step(struct arena *arena, const char *label, const struct step *step);
 
 /* findings.c and summary.c put what they make in `arena`. */
-struct finding make_finding(struct arena *arena, const struct step *step,
-                            const struct candidate *candidate);
+struct finding *make_explanation(struct arena *arena, const struct step *step,
+                                 const struct ranking *ranking, const struct placing *placing);
 struct finding *make_placed_finding(struct arena *arena, const struct step *step,
                                     const struct ranking *ranking, const struct placing *placing);
 void summarise_step(struct arena *arena, const struct job *job, const struct step *step,

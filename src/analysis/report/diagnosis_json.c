@@ -2,11 +2,6 @@
 #include "diagnosis.h"
 #include "json.h"
 
-static json_t *number_json(const void *number)
-{
-    return json_integer(*(const int64_t *)number);
-}
-
 static json_t *evidence_json(const void *item)
 {
     const struct evidence *line = item;
@@ -27,14 +22,14 @@ json_t *finding_json(const struct finding *finding, int64_t job, int64_t step, c
     json_object_set_new(object, "kind", json_string(kinds[finding->kind].id));
     json_object_set_new(object, "severity", json_string(severity_names[finding->severity]));
     json_object_set_new(object, "hosts", json_list(&finding->hosts, json_text));
-    json_object_set_new(object, "tasks", json_list(&finding->tasks, number_json));
+    json_object_set_new(object, "tasks", json_list(&finding->tasks, json_number_at));
     json_object_set_new(object, "summary", json_span(buffer_span(&summary)));
     json_object_set_new(object, "next", json_text(finding->next));
     json_object_set_new(object, "evidence", json_list(&finding->evidence, evidence_json));
     json_object_set_new(object, "job", json_known(job));
     json_object_set_new(object, "step", json_step(step));
     json_object_set_new(object, "time", json_time(finding->time_ms));
-    json_object_set_new(object, "ranks", json_list(&finding->ranks, number_json));
+    json_object_set_new(object, "ranks", json_list(&finding->ranks, json_number_at));
     json_object_set_new(object, "class", json_string(class_names[finding->class]));
     buffer_free(&summary);
     return object;
@@ -44,8 +39,8 @@ static json_t *candidates_json(const struct report *report)
 {
     json_t *array = must(json_array());
 
-    FOR_EACH (const struct explanation, explanation, report->explanations) {
-        json_t *object = finding_json(&explanation->finding, report->job, report->step, NULL);
+    FOR_EACH (const struct finding, explanation, report->explanations) {
+        json_t *object = finding_json(explanation, report->job, report->step, NULL);
 
         json_object_set_new(object, "rule", json_string(explanation->rule));
         json_object_set_new(object, "strength", json_string(strength_names[explanation->strength]));

@@ -45,16 +45,14 @@ static void print_explanations(const struct report *report)
 {
     size_t number = 0;
 
-    FOR_EACH (const struct explanation, explanation, report->explanations) {
-        const struct finding *finding = &explanation->finding;
+    FOR_EACH (const struct finding, finding, report->explanations) {
         char label[24];
 
         snprintf(label, sizeof label, "#%zu", ++number);
         print_row(label, finding->summary);
         printf("%9s%s, from the rule %s; %s, strength: %s\n", "", kinds[finding->kind].id,
-               explanation->rule, severity_names[finding->severity],
-               strength_names[explanation->strength]);
-        printf("%9s%s, because %s\n", "", standing_names[explanation->standing], explanation->why);
+               finding->rule, severity_names[finding->severity], strength_names[finding->strength]);
+        printf("%9s%s, because %s\n", "", standing_names[finding->standing], finding->why);
     }
 }
 

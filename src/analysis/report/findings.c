@@ -75,8 +75,8 @@ static const char *say_next(struct arena *arena, const struct step *step,
                         fold_host_names(step->arena, &nodes));
 }
 
-struct finding make_finding(struct arena *arena, const struct step *step,
-                            const struct candidate *candidate)
+static struct finding *make_finding(struct arena *arena, const struct step *step,
+                                    const struct candidate *candidate)
 {
     struct finding finding = {
         .kind = candidate->topic == KIND_UNRECOGNIZED ? candidate->kind : candidate->topic,
@@ -97,6 +97,22 @@ struct finding make_finding(struct arena *arena, const struct step *step,
         cited.text = arena_string(arena, cited.text);
         LIST_ADD_COPY(arena, &finding.evidence, cited);
     }
+    return ARENA_COPY(arena, finding);
+}
+
+struct finding *make_explanation(struct arena *arena, const struct step *step,
+                                 const struct ranking *ranking, const struct placing *placing)
+{
+    struct finding *finding = make_finding(arena, step, placing->candidate);
+
+    finding->rule = placing->candidate->rule;
+    finding->strength = placing->candidate->strength;
+    finding->standing = placing->standing;
+    finding->why = placing->why;
+    /* Candidates are numbered from 1, in the order of their placings. */
+    for (size_t i = 0; i < ranking->placings.count; i++)
+        if (((const struct placing *)ranking->placings.items[i])->candidate == placing->other)
+            finding->why = arena_printf(arena, "%s #%zu", placing->why, i + 1);
     return finding;
 }
 
@@ -113,7 +129,6 @@ static bool is_lead(const struct step *step, const struct ranking *ranking,
 struct finding *make_placed_finding(struct arena *arena, const struct step *step,
                                     const struct ranking *ranking, const struct placing *placing)
 {
-    struct finding *finding = arena_alloc(arena, sizeof *finding);
     struct candidate shown = *placing->candidate;
 
     /* A difference shows no failure by itself, so it also cites the failure that it explains. */
@@ -128,7 +143,7 @@ struct finding *make_placed_finding(struct arena *arena, const struct step *step
         shown.severity = SEVERITY_NOTE;
         suspect_nobody(&shown);
     }
-    *finding = make_finding(arena, step, &shown);
+    struct finding *finding = make_finding(arena, step, &shown);
     finding->is_cause = placing->standing == STANDING_CAUSE;
     finding->shows_next = shown.severity != SEVERITY_NOTE || is_lead(step, ranking, placing);
     return finding;

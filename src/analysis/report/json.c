@@ -43,6 +43,11 @@ json_t *json_list(const struct list *items, json_t *(*item_json)(const void *ite
     return array;
 }
 
+json_t *json_number_at(const void *number)
+{
+    return json_integer(*(const int64_t *)number);
+}
+
 json_t *json_known(int64_t number)
 {
     return number < 0 ? json_null() : json_integer(number);

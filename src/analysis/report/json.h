@@ -17,6 +17,8 @@ json_t *json_text(const void *text);
 /* The same, or null for NULL and for an empty text. */
 json_t *json_text_or_null(const char *text);
 json_t *json_list(const struct list *items, json_t *(*item_json)(const void *item));
+/* Takes an int64_t. */
+json_t *json_number_at(const void *number);
 /* null for a negative number, which stands for an unknown one. */
 json_t *json_known(int64_t number);
 /* Each null if unknown. A step is a string, such as "0" or "batch". */

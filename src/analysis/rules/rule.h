@@ -25,7 +25,6 @@ rule find_rank_layout;
 rule find_odd_call;
 rule find_kernel_fault;
 rule find_port_fault;
-rule find_oom_kill;
 rule find_out_of_memory;
 rule find_local_fault;
 rule find_stated_fault;
@@ -91,9 +90,15 @@ bool is_on_the_way_out(const struct step *step, const struct event *event);
 /* shortage.c: adds what the node's `resources` record, or else the signal, says of a death. */
 void advise_on_signal(const struct step *step, struct candidate *candidate,
                       const struct ending *death);
-/* The same for a child on that host, which the program says got SIGKILL. */
+/* out_of_memory.c: the same for a child on that host, which the program says got SIGKILL. */
 void advise_on_killed_child(const struct step *step, struct candidate *candidate,
                             const struct host *host);
+/* If the host's record shows that the OOM killer sent no SIGKILL, says so and returns true. */
+bool clear_oom_killer(const struct step *step, struct candidate *candidate,
+                      const struct host *host);
+#define FIND_THE_KILLER \
+    "look for who else sends SIGKILL: a person, scancel, a launcher or a watchdog"
+
 /* first_death.c: the deaths that are the cause, if any. */
 struct list find_first_deaths(const struct step *step);
 

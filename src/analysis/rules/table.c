@@ -9,7 +9,6 @@ static const struct {
     {"odd-call", find_odd_call},
     {"kernel-fault", find_kernel_fault},
     {"port-fault", find_port_fault},
-    {"oom-kill", find_oom_kill},
     {"out-of-memory", find_out_of_memory},
     {"local-fault", find_local_fault},
     {"stated-fault", find_stated_fault},

@@ -111,12 +111,10 @@ static void add_variable(struct comparison *table, const struct env_view *view,
                                  (struct row){comparison->variable->name, "process",
                                               .is_by_rank = comparison->spread == ENV_BY_RANK});
 
+    env_list_unset(table->step, view, comparison);
     FOR_EACH (const struct env_value, value, comparison->values)
-        FOR_EACH (const struct assignment, assignment, value->assignments)
-            count_value(table, row, assignment->process->host, value->text);
-    FOR_EACH (const struct process, process, view->processes)
-        if (env_is_unset(view, comparison->variable, process))
-            count_value(table, row, process->host, "(unset)");
+        FOR_EACH (const struct process, process, value->processes)
+            count_value(table, row, process->host, value->text ? value->text : "(unset)");
 }
 
 static void print_shares(const struct step *step, const struct row *row, enum side side)
