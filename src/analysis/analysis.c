@@ -5,12 +5,11 @@
  */
 #include "analysis.h"
 
+#include "analysis/sources/load.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "input/stream_copy.h"
 #include "nccld/clock.h"
 #include "rules/rule.h"
-#include "sources/runs.h"
-#include "sources/slurm/attempts.h"
-#include "sources/slurm/job_output.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -12,9 +12,9 @@
 #ifndef ANALYSIS_ANALYSIS_H
 #define ANALYSIS_ANALYSIS_H
 
+#include "analysis/sources/load.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "rules/ranking/ranking.h"
-#include "sources/load.h"
-#include "sources/slurm/job_state.h"
 
 enum purpose {
     PURPOSE_DIAGNOSIS,

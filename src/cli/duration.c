@@ -1,5 +1,5 @@
 /* Parsing lengths of time. */
-#include "duration.h"
+#include "selection.h"
 
 #include "analysis/input/pattern.h"
 

@@ -1,7 +1,7 @@
 /* nccld env: each step's NCCL environment, with the variables that differ first. */
 #include "analysis/analysis.h"
 #include "analysis/report/json.h"
-#include "analysis/report/variables.h"
+#include "analysis/report/print.h"
 #include "logs.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Where the logs are, and what to say when they are not what they should be. */
 #include "logs.h"
 
-#include "analysis/sources/slurm/commands.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "nccld/output.h"
 #include "nccld/path.h"
 #include "nccld/settings.h"

@@ -1,5 +1,5 @@
 /* nccld ls: a row for each step that has logs. */
-#include "analysis/report/steps.h"
+#include "analysis/report/print.h"
 #include "logs.h"
 #include "nccld/clock.h"
 #include "selection.h"

@@ -1,7 +1,5 @@
 /* Parsing points in time. */
-#include "point_in_time.h"
-
-#include "duration.h"
+#include "selection.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* nccld report: loads, judges and frees each job of a period, one at a time. */
-#include "analysis/report/period/print.h"
+#include "analysis/report/print.h"
 #include "logs.h"
 #include "nccld/clock.h"
 #include "selection.h"

@@ -2,7 +2,6 @@
 #include "selection.h"
 
 #include "analysis/model/evidence.h"
-#include "point_in_time.h"
 
 #include <pwd.h>
 

@@ -1,5 +1,5 @@
 /* nccld show: NCCL's lines in time order, once or as they come. */
-#include "analysis/report/lines/merge.h"
+#include "analysis/report/lines/lines.h"
 #include "logs.h"
 #include "nccld/clock.h"
 

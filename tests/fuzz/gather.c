@@ -1,7 +1,7 @@
 /* Any answer of a node: it leaves only the job's logs, within the limit. */
 #include "fuzz.h"
 
-#include "cli/gather/receive.h"
+#include "cli/gather/gather.h"
 #include "nccld/fd.h"
 
 #include <fcntl.h>

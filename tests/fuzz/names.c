@@ -1,7 +1,7 @@
 /* Paths, log names, jobs and lengths of time. */
 #include "fuzz.h"
 
-#include "cli/duration.h"
+#include "cli/selection.h"
 #include "nccld/path.h"
 #include "nccld/target.h"
 

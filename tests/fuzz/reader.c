@@ -1,9 +1,8 @@
 /* Any bytes as a log file: through the reader, and what `show`, `ls` and `env` make of them. */
 #include "fuzz.h"
 
-#include "analysis/report/lines/log.h"
-#include "analysis/report/steps.h"
-#include "analysis/report/variables.h"
+#include "analysis/report/lines/lines.h"
+#include "analysis/report/print.h"
 #include "analysis/sources/load.h"
 
 #include <stdio.h>

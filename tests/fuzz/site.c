@@ -1,8 +1,8 @@
 /* What `check` and `clean` read as root: plugstack.conf, a plugin's ELF file, and Slurm's rows. */
 #include "fuzz.h"
 
-#include "analysis/sources/slurm/job_state.h"
-#include "cli/check/elf.h"
+#include "analysis/sources/slurm/slurm.h"
+#include "cli/check/check.h"
 #include "cli/site.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)

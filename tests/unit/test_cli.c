@@ -2,8 +2,8 @@
 #include "unit.h"
 
 #include "analysis/report/json.h"
-#include "cli/duration.h"
-#include "cli/gather/receive.h"
+#include "cli/gather/gather.h"
+#include "cli/selection.h"
 #include "nccld/fd.h"
 #include "nccld/target.h"
 

@@ -1,7 +1,7 @@
 /* Rows in the form of sacct's and squeue's, for what the throw-away cluster cannot bring about. */
 #include "unit.h"
 
-#include "analysis/sources/slurm/job_state.h"
+#include "analysis/sources/slurm/slurm.h"
 
 static struct job_states states;
 

@@ -1,7 +1,7 @@
 /* The table of signatures against its fixtures, and the table of kinds against the manual. */
 #include "unit.h"
 
-#include "analysis/sources/nccl/signatures.h"
+#include "analysis/sources/nccl/nccl.h"
 #include "nccld/line.h"
 #include "nccld/reader.h"
 

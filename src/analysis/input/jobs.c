@@ -11,11 +11,11 @@
 #include "nccld/target.h"
 
 #include "fields.h"
+#include "listing.h"
 #include "nccld/containers.h"
 #include "nccld/line.h"
 #include "nccld/path.h"
 #include "nccld/reader.h"
-#include "unnamed_runs.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-/* What listing.c does for target.c. */
+/* What the files that find a target share. */
 #ifndef ANALYSIS_INPUT_LISTING_H
 #define ANALYSIS_INPUT_LISTING_H
 
@@ -13,5 +13,10 @@ bool target_fail(struct target *target, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* Puts our files first, in order and each once. */
 void put_in_order(struct target *target);
+
+/* unnamed_runs.c: if the files with no group are of several runs, gives each run a group. */
+void group_unnamed_runs(struct target *target);
+/* It was found in a folder, and has a name such as jobs' outputs have. */
+bool is_named_as_output(const struct target_file *file);
 
 #endif

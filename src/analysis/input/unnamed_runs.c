@@ -10,7 +10,7 @@
  *     name says that it is a rank's or a node's.
  *   - Any other file says nothing, and goes with one whose name differs only in its ending.
  */
-#include "unnamed_runs.h"
+#include "listing.h"
 
 #include "nccld/containers.h"
 #include "nccld/line.h"

@@ -2,7 +2,7 @@
 #include "diagnosis.h"
 
 #include "analysis/analysis.h"
-#include "html/job_page.h"
+#include "analysis/report/html/job_page.h"
 #include "nccld/log_name.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Prints the list of `nccld ls`, for a person or as JSON. */
-#include "steps.h"
+#include "print.h"
 
 #include "json.h"
 #include "nccld/clock.h"

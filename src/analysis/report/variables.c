@@ -1,5 +1,5 @@
 /* Each variable of a step with its values and who has them, those that differ first. */
-#include "variables.h"
+#include "print.h"
 
 #include "analysis/rules/phrases.h"
 #include "json.h"

@@ -5,7 +5,6 @@
 #include "source.h"
 
 #include "analysis/input/prefix.h"
-#include "tone.h"
 
 #include <ctype.h>
 

@@ -2,8 +2,8 @@
 #include "scan.h"
 
 #include "analysis/model/environment.h"
+#include "load.h"
 #include "nccld/record.h"
-#include "runs.h"
 
 #include <string.h>
 

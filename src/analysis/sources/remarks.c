@@ -8,7 +8,6 @@
 
 #include "analysis/input/prefix.h"
 #include "nccld/output.h"
-#include "tone.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

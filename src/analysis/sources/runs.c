@@ -4,7 +4,7 @@
  * be. So steps with one number are told apart by when they began. Then the steps are put in order
  * of time, and a new job begins wherever a step cannot be of the same job as those before it.
  */
-#include "runs.h"
+#include "load.h"
 
 #include "analysis/input/fields.h"
 #include "analysis/model/thresholds.h"

@@ -6,6 +6,7 @@
 #ifndef ANALYSIS_SOURCES_SOURCE_H
 #define ANALYSIS_SOURCES_SOURCE_H
 
+#include "analysis/model/remark.h"
 #include "scan.h"
 
 /* A pattern's first phrase is plain text, which the quick search looks for. */
@@ -68,5 +69,15 @@ struct span find_exception_type(const struct scan *scan);
 void keep_recent_line(struct scan *scan);
 /* Adds what the lines that were kept come to, and forgets them. */
 void add_remarks(struct scan *scan);
+
+/* tone.c: a stack, a progress bar or a launcher's teardown. It takes a line with no prefixes. */
+bool is_noise(struct span text);
+enum tone find_tone(struct span text);
+/* The kind that an error's words suggest, or KIND_UNRECOGNIZED. */
+enum kind find_topic(struct span text);
+/* It tells of a peer or of a wait, so it may be a victim's. */
+bool sounds_like_echo(struct span text);
+/* What lines that differ only in their numbers have in common. It lasts until the next call. */
+struct span find_shape(struct span text);
 
 #endif

@@ -4,7 +4,7 @@
  * Letter case counts only inside (?-i:...).
  */
 #define PCRE2_CODE_UNIT_WIDTH 8
-#include "tone.h"
+#include "source.h"
 
 #include "analysis/input/pattern.h"
 #include "nccld/buffer.h"

@@ -5,7 +5,7 @@
  */
 #include "period.h"
 
-#include "analysis/sources/slurm/commands.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "nccld/fd.h"
 #include "nccld/host_set.h"
 #include "nccld/output.h"

@@ -1,7 +1,7 @@
 /* Judges each job of a period, and keeps only its outcome on each host, and its failures. */
 #include "period.h"
 
-#include "analysis/sources/slurm/commands.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "nccld/hostlist.h"
 #include "nccld/output.h"
 

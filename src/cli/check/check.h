@@ -3,6 +3,7 @@
 #define CLI_CHECK_CHECK_H
 
 #include "cli/site.h"
+#include "nccld/span.h"
 
 enum check_status {
     CHECK_OK,
@@ -47,5 +48,14 @@ void check_spool(struct checks *checks, const struct site *site);
 void check_users(struct checks *checks, const struct site *site);
 void check_kernel_log(struct checks *checks, const struct settings *settings);
 void check_enroot(struct checks *checks, const struct site *site);
+
+/* elf.c reads this from a plugin, without loading it. */
+struct plugin_build {
+    uint16_t machine; /* ELF's EM_ number. */
+    uint32_t slurm_version;
+};
+
+/* `image` is the whole file, of any content. Returns NULL, or what is wrong with it. */
+const char *plugin_build_read(struct span image, struct plugin_build *build);
 
 #endif

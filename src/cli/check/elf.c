@@ -1,5 +1,5 @@
 /* Finds `plugin_version` among a shared library's dynamic symbols. dlopen would run its code. */
-#include "elf.h"
+#include "check.h"
 
 #include <elf.h>
 #include <endian.h>

@@ -1,8 +1,7 @@
 /* The checks of Slurm's side: the plugstack line, its order, and the plugin's file and release. */
 #include "check.h"
 
-#include "analysis/sources/slurm/commands.h"
-#include "elf.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "nccld/target.h"
 
 #include <elf.h>

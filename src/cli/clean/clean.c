@@ -4,9 +4,9 @@
  * Root runs this in folders that any user can write. So the listing only proposes names: each file
  * is looked at and removed through a folder that was opened by no link of a user's.
  */
-#include "analysis/sources/slurm/commands.h"
-#include "cli/duration.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "cli/logs.h"
+#include "cli/selection.h"
 #include "nccld/fd.h"
 #include "nccld/output.h"
 #include "nccld/path.h"

@@ -1,7 +1,7 @@
 /* Three witnesses: the spool's lock, the log's `end` record, and Slurm's queue. */
 #include "running.h"
 
-#include "analysis/sources/slurm/commands.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "nccld/fd.h"
 #include "nccld/reader.h"
 #include "nccld/record.h"

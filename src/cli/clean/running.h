@@ -2,7 +2,7 @@
 #ifndef CLI_CLEAN_RUNNING_H
 #define CLI_CLEAN_RUNNING_H
 
-#include "analysis/sources/slurm/job_state.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "cli/site.h"
 #include "nccld/log_name.h"
 

@@ -1,11 +1,10 @@
 /* One poll loop over a fixed number of slots, each running the command for one node at a time. */
-#include "fetch.h"
+#include "gather.h"
 
 #include "nccld/clock.h"
 #include "nccld/fd.h"
 #include "nccld/output.h"
 #include "nccld/subprocess.h"
-#include "script.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,10 +5,10 @@
  *   fetch.c     runs it on all of them, by srun or --via
  *   receive.c   checks one node's answer, and writes its files
  */
-#include "analysis/sources/slurm/commands.h"
-#include "cli/duration.h"
+#include "gather.h"
+#include "analysis/sources/slurm/slurm.h"
 #include "cli/logs.h"
-#include "fetch.h"
+#include "cli/selection.h"
 #include "nccld/fd.h"
 #include "nccld/hostlist.h"
 #include "nccld/output.h"

@@ -2,11 +2,10 @@
  * A node may send only regular files, with our names, of the job that was asked for, and within the
  * limits. Each gets its name only once it is whole, by a rename, so no link is written through.
  */
-#include "receive.h"
+#include "gather.h"
 
 #include "nccld/fd.h"
 #include "nccld/log_name.h"
-#include "script.h"
 
 #include <errno.h>
 #include <fcntl.h>

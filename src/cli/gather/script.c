@@ -2,7 +2,7 @@
  * What runs on the node. It needs only sh, stat and dd, and no standard input, which
  * `kubectl exec` does not pass on.
  */
-#include "script.h"
+#include "gather.h"
 
 #include "nccld/log_name.h"
 #include "nccld/target.h"

@@ -103,4 +103,22 @@ void print_excerpts(const struct job *job, const struct step *step, const struct
 void print_comparison(const struct step *step, const struct list *suspects,
                       const char *suspect_names);
 
+/* time_axis.c: long quiet gaps are cut out, since a job of days fails in seconds. */
+#define STRETCH_LIMIT 3
+
+/* A part of the axis that is drawn to scale. Places are in percent of the width. */
+struct stretch {
+    struct interval interval;
+    double left, right;
+};
+
+struct time_axis {
+    struct stretch stretches[STRETCH_LIMIT];
+    size_t count; /* Zero if the lanes have no times. */
+};
+
+struct time_axis time_axis_of(const struct list *lanes);
+/* `ms` is one of the lanes' times. */
+double time_axis_place(const struct time_axis *axis, int64_t ms);
+
 #endif

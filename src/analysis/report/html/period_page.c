@@ -1,5 +1,5 @@
 /* A period's page: the suspects, failures by day and class, and hosts against days. */
-#include "analysis/report/period/print.h"
+#include "analysis/report/print.h"
 
 #include "html.h"
 #include "nccld/clock.h"

@@ -1,5 +1,5 @@
 /* Places times on a timeline, and cuts out its long quiet gaps. */
-#include "time_axis.h"
+#include "job_page.h"
 
 #include <stdlib.h>
 

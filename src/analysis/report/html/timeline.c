@@ -2,7 +2,7 @@
  * Prints the lanes, each as a strip of SVG and then in words. Places are in percent, so the strip
  * fits any width while its shapes and text keep their size.
  */
-#include "time_axis.h"
+#include "job_page.h"
 
 #include "analysis/model/thresholds.h"
 #include "analysis/rules/phrases.h"

@@ -1,5 +1,5 @@
 /* --host, --task, --level and --grep. */
-#include "filter.h"
+#include "lines.h"
 
 #include "nccld/hostlist.h"
 

@@ -1,9 +1,8 @@
 /* From lines and records to items, each with a time, a task, a host and a level. */
-#include "log.h"
+#include "lines.h"
 
 #include "analysis/input/fields.h"
 #include "nccld/line.h"
-#include "notes.h"
 
 #include <inttypes.h>
 

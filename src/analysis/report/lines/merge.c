@@ -1,5 +1,5 @@
 /* Keeps the logs in a heap, by the time of each one's next item. */
-#include "merge.h"
+#include "lines.h"
 
 #include "analysis/report/json.h"
 #include "nccld/array.h"

@@ -1,5 +1,5 @@
 /* The notes that `show` prints between NCCL's lines. */
-#include "notes.h"
+#include "lines.h"
 
 #include "analysis/input/fields.h"
 #include "nccld/record.h"

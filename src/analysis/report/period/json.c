@@ -1,5 +1,5 @@
 /* Prints a period's report as JSON. A key that was released is never removed. */
-#include "print.h"
+#include "analysis/report/print.h"
 
 #include "analysis/report/json.h"
 

@@ -2,7 +2,7 @@
  * Prints a period's report for node_exporter's textfile collector. All are gauges, since the period
  * moves. No label holds a user's text, so none needs escaping.
  */
-#include "print.h"
+#include "analysis/report/print.h"
 
 #include <stdio.h>
 

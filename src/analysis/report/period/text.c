@@ -1,5 +1,5 @@
 /* Prints a period's report for a person. */
-#include "print.h"
+#include "analysis/report/print.h"
 
 #include "nccld/clock.h"
 #include "nccld/output.h"

@@ -1,7 +1,6 @@
 /* Turns a row and its named parts into events. wordings.c says what each name means. */
 #include "analysis/model/signals.h"
 #include "analysis/sources/nccl/nccl.h"
-#include "analysis/sources/nccl/signatures.h"
 #include "analysis/sources/source.h"
 #include "nccld/clock.h"
 #include "nccld/hostlist.h"

@@ -2,7 +2,7 @@
  * Finds a line's entry in the table of signatures, quickly enough for a flood of warnings. A text
  * that lacks one of a pattern's pairs of adjacent bytes cannot match, and that is quick to tell.
  */
-#include "signatures.h"
+#include "nccl.h"
 
 #include "nccld/containers.h"
 

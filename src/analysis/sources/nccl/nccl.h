@@ -13,8 +13,8 @@
 #ifndef ANALYSIS_SOURCES_NCCL_NCCL_H
 #define ANALYSIS_SOURCES_NCCL_NCCL_H
 
+#include "analysis/model/complaint.h"
 #include "analysis/sources/scan.h"
-#include "signatures.h"
 
 /* The current line, until the copy is used again. */
 struct evidence keep_line_in(struct scan *scan, struct line_copy *copy);
@@ -47,5 +47,15 @@ struct member_reading *find_caller(struct scan *scan, uint64_t address, int64_t 
 /* At each `Init COMPLETE`, which the plugin counts too. */
 void expect_call_records(struct scan *scan, struct member *member, uint64_t address);
 void repeat_call(struct scan *scan, struct member_reading *reading, uint64_t count);
+
+/* signatures.c: the last entry matches every warning. */
+extern const struct signature signatures[];
+extern const size_t signature_count;
+
+/* `text` is the message with the FILE:LINE before it. Never NULL. */
+const struct signature *match_warning(struct span text);
+/* NULL for nearly all INFO lines. */
+const struct signature *match_info(struct span message);
+const struct signature *match_backtrace(struct span message);
 
 #endif

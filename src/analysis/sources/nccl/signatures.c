@@ -10,7 +10,7 @@
  *
  * In a meaning, `@` stands for the adapter that the line names, if it names one.
  */
-#include "signatures.h"
+#include "nccl.h"
 
 /* clang-format off */
 #define ENTRY(text, role_, kind_, ...) {.pattern = text, .role = ROLE_##role_, .kind = KIND_##kind_, __VA_ARGS__}

@@ -1,5 +1,5 @@
 /* Reads warnings, and from the few INFO lines that the table of signatures knows. */
-#include "analysis/sources/tone.h"
+#include "analysis/sources/source.h"
 #include "nccl.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
  * began. An attempt that ended badly ended the steps that were still running. If it has no such
  * step, as when a node died before NCCL started, its end goes to a step with no number.
  */
-#include "attempts.h"
+#include "slurm.h"
 
 #include "analysis/model/event.h"
 #include "analysis/model/thresholds.h"

@@ -1,5 +1,5 @@
 /* Runs Slurm's commands. */
-#include "commands.h"
+#include "slurm.h"
 
 #include "analysis/input/pattern.h"
 #include "nccld/clock.h"

@@ -7,7 +7,7 @@
  * it. So it is read only if it is a regular file of the job's user, and through the very descriptor
  * that was checked.
  */
-#include "job_output.h"
+#include "slurm.h"
 
 #include "analysis/model/thresholds.h"
 #include "nccld/fd.h"

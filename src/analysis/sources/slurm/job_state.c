@@ -4,9 +4,7 @@
  * as they are, line ends and all, so a user can make those look like fields. So a job's owner and
  * state are taken only from rows that hold no text of a user's.
  */
-#include "job_state.h"
-
-#include "commands.h"
+#include "slurm.h"
 
 #define SACCT "sacct", "--noheader", "--parsable2", "--allocations", "--jobs"
 #define SACCT_ROW "--format=JobIDRaw,JobID,UID,State,Submit,Start,End,Partition,NodeList"

@@ -1,8 +1,18 @@
-/* Asks Slurm how jobs went, and where their output is. Each question has a time limit. */
-#ifndef ANALYSIS_SOURCES_SLURM_JOB_STATE_H
-#define ANALYSIS_SOURCES_SLURM_JOB_STATE_H
+/*
+ * What Slurm says of a job. nccld links no Slurm library, and each question has a time limit.
+ *
+ *   commands.c     runs Slurm's commands
+ *   job_state.c    how jobs went, and where their output is
+ *   attempts.c     ties that to what the logs say
+ *   job_output.c   finds a job's stdout and stderr, and adds them to the job
+ */
+#ifndef ANALYSIS_SOURCES_SLURM_SLURM_H
+#define ANALYSIS_SOURCES_SLURM_SLURM_H
 
 #include "analysis/model/evidence.h"
+#include "analysis/model/job.h"
+#include "analysis/sources/load.h"
+#include "nccld/arena.h"
 #include "nccld/containers.h"
 
 /* As many ids as one question may hold. */
@@ -56,5 +66,35 @@ void job_state_ask_for_output(struct job_states *states, struct job_state *state
 struct attempt *job_state_last_attempt(const struct job_state *state);
 /* False also for a state that we do not know, which may be a live one. */
 bool job_state_is_final(const struct job_state *state);
+
+/* NULL with no answer. It waits a few seconds, and for a silent Slurm only once. */
+const char *slurm_ask(struct arena *arena, const char *const argv[]);
+/* For a command that cannot do without the answers. */
+void slurm_wait_longer(void);
+/* Why slurm_ask could not reach slurmctld, or slurmdbd. NULL if it could, or never tried. */
+const char *slurm_controller_problem(void);
+const char *slurm_accounting_problem(void);
+
+/* The site's out-dir, for a host that has no plugstack.conf. Empty if srun does not say. */
+struct span slurm_ask_out_dir(struct arena *arena);
+/* This host's release, as major << 8 | minor. If it is unknown: 0, and the reason in `problem`. */
+uint32_t slurm_ask_release(struct buffer *problem);
+
+/* Inside an allocation, its variables would tie srun to it. */
+void slurm_leave_allocation(void);
+
+/* Slurm reuses ids, and logs may come from another cluster. */
+bool is_state_of(const struct job_state *state, const struct job *job);
+/* The logs are of a job that had this id before the one that Slurm knows. */
+bool is_later_than_logs(const struct job_state *state, const struct job *job);
+/* Gives the end of each attempt to the steps that it ended. */
+void add_attempts(struct job *job, const struct job_state *state);
+
+/*
+ * Reads those that `output` records name, Slurm's default beside the logs, and those that Slurm
+ * names. `files` are the job's. `state` is NULL if Slurm does not know the job.
+ */
+void add_job_output(struct job *job, const struct target_file *files, size_t count,
+                    const struct job_state *state);
 
 #endif
