@@ -21,15 +21,15 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     receiver_feed(&receiver, (struct span){data, size});
     receiver_free(&receiver);
     assert(store.bytes <= store.max_bytes && !store.write_failed);
-    for (size_t i = 0; i < store.names.count; i++) {
-        assert(span_find(store.names.hosts[i], SPAN("4.")));
-        unlinkat(store.folder, store.names.hosts[i].data, 0);
+    FOR_EACH (const char, name, store.files.names) {
+        assert(span_find(span_of(name), SPAN("4.")));
+        unlinkat(store.folder, name, 0);
     }
 
     bool empty = rmdir(folder) == 0;
     assert(empty);
     fd_close(&store.folder);
-    host_set_free(&store.names);
-    host_set_free(&store.jobs);
+    arena_free(&store.files.arena);
+    arena_free(&store.jobs.arena);
     return 0;
 }

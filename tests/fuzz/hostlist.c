@@ -8,7 +8,7 @@ static bool add_some(struct span host, void *set)
 {
     assert(host.size && host.size < HOSTLIST_NAME_SIZE && !host.data[host.size]);
     host_set_add(set, host);
-    return ((struct host_set *)set)->count < 300;
+    return ((struct host_set *)set)->names.count < 300;
 }
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
@@ -19,10 +19,10 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     hostlist_expand((struct span){data, size}, add_some, &hosts);
 
     const char *problem = host_set_add_list(&again, span_of(host_set_fold(&hosts)));
-    assert(!problem && again.count == hosts.count);
-    for (size_t i = 0; i < hosts.count; i++)
-        assert(span_equals(hosts.hosts[i], again.hosts[i]));
-    host_set_free(&hosts);
-    host_set_free(&again);
+    assert(!problem && again.names.count == hosts.names.count);
+    FOR_EACH (const char, name, hosts.names)
+        assert(host_set_has(&again, span_of(name)));
+    arena_free(&hosts.arena);
+    arena_free(&again.arena);
     return 0;
 }

@@ -106,8 +106,8 @@ START_TEST(a_file_arrives_whole_however_the_answer_is_split)
         ck_assert(unlinkat(store.folder, "a.4.0.out", 0) == 0);
     }
     ck_assert(rmdir(folder) == 0);
-    host_set_free(&store.names);
-    host_set_free(&store.jobs);
+    arena_free(&store.files.arena);
+    arena_free(&store.jobs.arena);
     buffer_free(&content);
     buffer_free(&answer);
 }

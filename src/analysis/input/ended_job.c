@@ -56,13 +56,13 @@ static bool add_by_name(struct target *target, const struct ended_job *job)
 
     gethostname(own_host, sizeof own_host - 1);
     own_host[strcspn(own_host, ".")] = '\0';
-    for (size_t i = 0; i < nodes.count; i++) {
-        if (span_equals(nodes.hosts[i], span_of(job->script_node)))
+    FOR_EACH (const char, node, nodes.names) {
+        if (span_equals(span_of(node), span_of(job->script_node)))
             continue;
         has_others = true;
-        is_whole &= add_logs_of_host(target, job, nodes.hosts[i].data);
+        is_whole &= add_logs_of_host(target, job, node);
     }
-    host_set_free(&nodes);
+    arena_free(&nodes.arena);
     if (has_others && job->step_count && !target->count)
         return false;
     if (job->script_node) {

@@ -18,7 +18,6 @@
 #include "nccld/reader.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 /* In a name, a smaller number is more likely a rank's or a node's than a job's. */
 #define SMALLEST_LIKELY_JOB 1000

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <pwd.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 

@@ -92,17 +92,12 @@ static void add_death(struct step *step, struct ending *ending)
         list_add(step->arena, &step->deaths, ending);
 }
 
-static struct ending *new_reported_ending(struct step *step, const struct event *report)
-{
-    return ending_new(step, report->signal ? -report->signal : report->code,
-                      (struct moment){NO_TIME, report->process->host}, report->evidence);
-}
-
 /* False if it has a report already. */
 static bool attach_report(struct step *step, const struct event *report, struct ending **ending)
 {
     if (!*ending)
-        *ending = new_reported_ending(step, report);
+        *ending = ending_new(step, report->signal ? -report->signal : report->code,
+                             (struct moment){NO_TIME, report->process->host}, report->evidence);
     if ((*ending)->report)
         return false;
     (*ending)->report = report;

@@ -1,8 +1,6 @@
 /* Building a candidate. */
 #include "candidate.h"
 
-#include <stdlib.h>
-
 struct candidate *candidate_add(const struct step *step, struct list *found, enum kind kind,
                                 enum strength strength, enum severity severity, const char *what)
 {

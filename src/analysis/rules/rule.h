@@ -21,34 +21,18 @@
 
 typedef void rule(const struct step *step, struct list *found);
 
-rule find_rank_layout;
-rule find_odd_call;
-rule find_kernel_fault;
-rule find_port_fault;
-rule find_out_of_memory;
-rule find_local_fault;
-rule find_stated_fault;
-rule find_exception;
-rule find_frozen_process;
-rule find_first_death;
-rule find_left_early;
-rule find_lost_peer;
-rule find_unfinished_init;
-rule find_idle_rank;
-rule find_rank_behind;
-rule find_late_rank;
-rule find_silent_node;
-rule find_rendezvous;
-rule find_silent_rank;
-rule find_ending;
-rule find_odd_release;
-rule find_odd_host;
-rule find_wrong_interface;
-rule find_slow_network;
-rule find_odd_variable;
-rule find_unknown_warning;
-rule find_shortage;
-rule find_last_words;
+/* death/ */
+rule find_first_death, find_out_of_memory, find_shortage, find_stated_fault, find_exception,
+    find_last_words, find_unknown_warning, find_lost_peer, find_left_early, find_silent_node,
+    find_ending;
+/* hang/ */
+rule find_unfinished_init, find_rendezvous, find_odd_call, find_frozen_process, find_idle_rank,
+    find_rank_behind, find_late_rank, find_silent_rank;
+/* hardware/ */
+rule find_kernel_fault, find_port_fault, find_local_fault;
+/* setup/ */
+rule find_rank_layout, find_odd_release, find_odd_host, find_wrong_interface, find_slow_network,
+    find_odd_variable;
 
 /* table.c: the candidates of all rules, in the table's order. */
 struct list apply_rules(const struct step *step);

@@ -18,8 +18,7 @@ struct job *load_job(const struct target_file *files, size_t count, enum depth d
 /* Adds a file of the job's output. False, after a message, if it cannot be read to its end. */
 bool load_output(struct job *job, const struct target_file *file);
 
-/* runs.c: the step that a `step` record of that node begins or goes on with. It is made if it is
- * new. */
+/* runs.c: the step that a `step` record of that node begins or goes on with. It may be new. */
 struct step *runs_find_step(struct job *job, struct span fields, struct span node);
 /* Moves the steps of every job but the latest with its id to the job's `earlier_steps`. */
 void runs_keep_latest(struct job *job);

@@ -3,7 +3,6 @@
 
 #include "analysis/model/step.h"
 #include "analysis/model/thresholds.h"
-#include "nccld/record.h"
 
 #include <inttypes.h>
 

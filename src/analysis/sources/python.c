@@ -6,8 +6,6 @@
 
 #include "analysis/input/prefix.h"
 
-#include <ctype.h>
-
 /* Other ranks' lines can stand between two of a traceback's, but not more than this many. */
 #define LONGEST_GAP 200
 
@@ -20,19 +18,13 @@ struct traceback {
     bool last_claimed;  /* That one was another source's, such as a lost connection. */
 };
 
-static struct traceback *find_traceback(struct scan *scan, const struct prefix *prefix)
-{
-    const int64_t identity[] = {prefix->rank, prefix->task, prefix->pid};
-    struct key key = ARRAY_KEY(identity);
-
-    return table_item(&scan->job->arena, &scan->states.tracebacks, key, sizeof(struct traceback));
-}
-
-static struct traceback *find_traceback_of_line(struct scan *scan)
+static struct traceback *find_traceback(struct scan *scan)
 {
     struct prefix prefix = prefix_parse(scan->entry.text);
+    const int64_t identity[] = {prefix.rank, prefix.task, prefix.pid};
 
-    return find_traceback(scan, &prefix);
+    return table_item(&scan->job->arena, &scan->states.tracebacks, ARRAY_KEY(identity),
+                      sizeof(struct traceback));
 }
 
 /* The end of a file, as `tail` shows it, may lack the traceback's first line. So any will do. */
@@ -44,7 +36,7 @@ static void follow_traceback(struct scan *scan)
 
 static void read_opening(struct scan *scan)
 {
-    struct traceback *traceback = find_traceback_of_line(scan);
+    struct traceback *traceback = find_traceback(scan);
 
     scan->claimed = true;
     if (scan->position > scan->states.traceback_line + LONGEST_GAP)
@@ -56,7 +48,7 @@ static void read_opening(struct scan *scan)
 
 static void read_chain(struct scan *scan)
 {
-    struct traceback *traceback = find_traceback_of_line(scan);
+    struct traceback *traceback = find_traceback(scan);
 
     scan->claimed = traceback->follows_other = true;
     if (traceback->last && traceback->last->count > 1)
@@ -68,7 +60,7 @@ static void read_chain(struct scan *scan)
 /* Python prints these, and goes on. */
 static void read_ignored(struct scan *scan)
 {
-    struct traceback *traceback = find_traceback_of_line(scan);
+    struct traceback *traceback = find_traceback(scan);
 
     traceback->follows_other = traceback->last_claimed = true;
 }
@@ -94,9 +86,10 @@ struct span find_exception_type(const struct scan *scan)
 /* A wording that we do not know may still be a victim's. */
 static bool may_be_echo(struct span text)
 {
-    return span_holds_one_of(text, WORDS("torch.distributed.", "Connection", "connection",
-                                         "BrokenPipe", "Timeout", "timeout", "imed out", "NCCL",
-                                         "nccl", "Gloo", "gloo", "ActorDied", "UNAVAILABLE"));
+    return pattern_finds(
+        "torch\\.distributed\\.|[Cc]onnection|BrokenPipe|[Tt]imeout|imed out|NCCL|nccl"
+        "|[Gg]loo|ActorDied|UNAVAILABLE",
+        text, NULL);
 }
 
 /* Such an exception may name NCCL or a timeout, but no peer can cause it. */
@@ -115,7 +108,7 @@ static bool may_be_cut_echo(const struct scan *scan, struct span body, struct sp
 
 static void end_traceback(struct scan *scan, const struct prefix *prefix, struct span type)
 {
-    struct traceback *traceback = find_traceback(scan, prefix);
+    struct traceback *traceback = find_traceback(scan);
     /* PyTorch's own hook adds the rank, and only to an exception that nothing caught. */
     struct event event = {EVENT_EXCEPTION, scan_subject(scan), type, .is_fatal = prefix->rank >= 0,
                           .first_line = traceback->open ? traceback->first_line : 0};

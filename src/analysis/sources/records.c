@@ -308,7 +308,7 @@ void read_record(struct scan *scan)
 {
     static const struct {
         struct span kind;
-        void (*read)(struct scan *scan);
+        record_reader *read;
     } readers[] = {
         {SPAN_INIT("nodes"), read_nodes},
         {SPAN_INIT("proc"), read_proc},

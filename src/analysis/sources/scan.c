@@ -7,7 +7,6 @@
 #include "nccld/record.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Enough for several events from each rank of the largest jobs. */
 #define EVENT_BUDGET (256 * 1024 * 1024)

@@ -110,24 +110,13 @@ struct process *records_process(struct scan *scan, int64_t pid, int64_t task);
 
 /* node_records.c. The current record's time, at which its node was alive. */
 struct moment note_time(struct scan *scan);
-/* Each reads the record of its name. */
-void read_gone(struct scan *scan);
-void read_stuck(struct scan *scan);
-void read_unstuck(struct scan *scan);
-void read_idle(struct scan *scan);
-void read_busy(struct scan *scan);
-void read_wrote(struct scan *scan);
-void read_suspended(struct scan *scan);
-void read_resources(struct scan *scan);
-void read_kernel(struct scan *scan);
-void read_port(struct scan *scan);
-void read_cut(struct scan *scan);
+/* Each reads the record of its name. The last is in nccl/call_records.c. */
+typedef void record_reader(struct scan *scan);
+record_reader read_gone, read_stuck, read_unstuck, read_idle, read_busy, read_wrote, read_suspended,
+    read_resources, read_kernel, read_port, read_cut, read_calls;
 
 /* kernel.c */
 bool is_kernel_line(struct span line);
-
-/* nccl/call_records.c */
-void read_calls(struct scan *scan);
 
 /* nccl/lines.c. False if the line is not NCCL's. */
 bool read_nccl_line(struct scan *scan);

@@ -70,7 +70,8 @@ void keep_recent_line(struct scan *scan);
 /* Adds what the lines that were kept come to, and forgets them. */
 void add_remarks(struct scan *scan);
 
-/* tone.c: a stack, a progress bar or a launcher's teardown. It takes a line with no prefixes. */
+/* tone.c goes by a line's words alone. */
+/* A stack, a progress bar or a launcher's teardown. It takes a line with no prefixes. */
 bool is_noise(struct span text);
 enum tone find_tone(struct span text);
 /* The kind that an error's words suggest, or KIND_UNRECOGNIZED. */

@@ -24,7 +24,6 @@ static const char *add_published(const struct period *period, struct host_set *s
 {
     struct buffer list = {0};
     struct stat status;
-    const char *problem = NULL;
 
     if (!period->is_whole_week)
         return "goes with none of --dir, --since and --user";
@@ -33,14 +32,13 @@ static const char *add_published(const struct period *period, struct host_set *s
     /* The timer must not carry its own suspects over for ever. */
     if (status.st_uid == geteuid())
         return "is your own";
-    if (status.st_mtime * INT64_C(1000) < period->now_ms - PUBLISHED_AGE_LIMIT_MS)
+    if (status.st_mtime * SECOND_MS < period->now_ms - PUBLISHED_AGE_LIMIT_MS)
         return "is over a week old";
     if (!fd_read_file(AT_FDCWD, PUBLISHED_PATH, PUBLISHED_SIZE_LIMIT, &list))
-        problem = "cannot be read";
-    else if (host_set_add_list(suspects, buffer_span(&list)))
-        problem = "is no host list";
-    buffer_free(&list);
-    return problem;
+        return "cannot be read";
+    if (host_set_add_list(suspects, span_of(arena_take(&suspects->arena, &list))))
+        return "is no host list";
+    return NULL;
 }
 
 static void find_all_suspects(const struct period *period, struct host_set *suspects)
@@ -68,17 +66,12 @@ const char *list_suspects(struct period *period)
     struct list kept = {0};
 
     find_all_suspects(period, &suspects);
-    if (suspects.count)
+    if (suspects.names.count)
         host_set_add_list(&nodes, span_of(slurm_ask(&period->arena, sinfo)));
-    for (size_t i = 0; i < suspects.count; i++)
-        if (!nodes.count || host_set_has(&nodes, suspects.hosts[i]))
-            list_add(&period->arena, &kept, suspects.hosts[i].data);
+    FOR_EACH (const char, name, suspects.names)
+        if (!nodes.names.count || host_set_has(&nodes, span_of(name)))
+            list_add(&period->arena, &kept, name);
         else
-            complain("leaving out the suspect %s, since Slurm has no such node",
-                     suspects.hosts[i].data);
-
-    const char *list = fold_host_names(&period->arena, &kept);
-    host_set_free(&suspects);
-    host_set_free(&nodes);
-    return list;
+            complain("leaving out the suspect %s, since Slurm has no such node", name);
+    return fold_host_names(&period->arena, &kept);
 }

@@ -6,6 +6,8 @@
  */
 #include "step_list.h"
 
+#include "analysis/model/thresholds.h"
+#include "nccld/host_set.h"
 #include "nccld/hostlist.h"
 #include "nccld/output.h"
 
@@ -20,20 +22,19 @@
 static void describe_files(struct arena *arena, const struct target_file *files, size_t count,
                            struct step_row *row)
 {
-    struct span *hosts = must(calloc(count, sizeof *hosts));
     const struct passwd *owner = row->user[0] ? NULL : getpwuid(files->status.st_uid);
-    struct buffer folded = {0};
+    struct host_set hosts = {0};
 
     for (size_t i = 0; i < count; i++) {
         row->bytes += files[i].status.st_size;
-        if (!i || !span_equals(files[i].name.host, files[i - 1].name.host))
-            hosts[row->nodes++] = files[i].name.host;
+        host_set_add(&hosts, files[i].name.host);
     }
-    hostlist_fold(hosts, (size_t)row->nodes, &folded);
-    free(hosts);
-    row->hosts = arena_take(arena, &folded);
+    row->hosts = fold_host_names(arena, &hosts.names);
+    row->nodes = (int64_t)hosts.names.count;
+    arena_free(&hosts.arena);
+
     row->files = (int64_t)count;
-    row->modified_ms = target_newest(files, count)->status.st_mtime * INT64_C(1000);
+    row->modified_ms = target_newest(files, count)->status.st_mtime * SECOND_MS;
     if (owner)
         row->user = arena_string(arena, owner->pw_name);
     else if (!row->user[0])

@@ -42,8 +42,11 @@ static bool inspect(struct checks *checks, const char *path, const struct folder
     int cause = errno;
 
     *folder = (struct folder){0};
-    folder->exists =
-        fd >= 0 && fstat(fd, &folder->status) == 0 && fstatvfs(fd, &folder->space) == 0;
+    folder->exists = fd >= 0 && fstat(fd, &folder->status) == 0;
+    /* One that is yet to be made has the space of the nearest one above it. */
+    if (fd < 0)
+        fd = open_nearest_folder(path);
+    fstatvfs(fd, &folder->space);
     fd_close(&fd);
     if (folder->exists || cause == ENOENT)
         return true;
@@ -73,15 +76,6 @@ int open_nearest_folder(const char *path)
         path_split(above, &above);
     }
     return fd;
-}
-
-/* Of a folder that is yet to be made, takes the space of the nearest one above it. */
-static void measure_above(const char *path, struct folder *folder)
-{
-    int fd = open_nearest_folder(path);
-
-    fstatvfs(fd, &folder->space);
-    fd_close(&fd);
 }
 
 /* False if it added a problem. */
@@ -168,8 +162,6 @@ void check_out_dir(struct checks *checks, const struct settings *settings)
     } else if (inspect(checks, path, users_own ? NULL : &site_rules, &folder)) {
         if (folder.exists)
             check_shared_mode(checks, settings, path, &folder);
-        else
-            measure_above(path, &folder);
         if (check_space(checks, path, &folder, &out_dir_floor) && !folder.exists)
             check_missing(checks, path, users_own);
         if (!users_own)
@@ -214,8 +206,6 @@ void check_spool(struct checks *checks, const struct site *site)
         ADD_PROBLEM(checks, "%s must be root's, open to all and writable by no one else", path);
         check_fix(checks, "chown root:root %s && chmod 755 %s", path, path);
     }
-    if (!folder.exists)
-        measure_above(path, &folder);
     check_space(checks, path, &folder, &spool_floor);
     if (path_is_within(span_of(path), SPAN("/tmp"), &below) ||
         path_is_within(span_of(path), SPAN("/dev/shm"), &below)) {

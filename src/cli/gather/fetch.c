@@ -88,6 +88,7 @@ static bool start_srun(struct subprocess *child, const struct gather_plan *plan,
     argv[count++] = "sh";
     argv[count++] = "-c";
     argv[count] = script;
+
     /* Slurm lets no one but its user start a step in a job, not even root. */
     if (job && job->uid != geteuid())
         return subprocess_start_as(child, argv, (uid_t)job->uid,
@@ -99,15 +100,14 @@ static bool start_command(struct subprocess *child, const struct fetch *fetch, s
 {
     const struct gather_plan *plan = fetch->plan;
     const struct gather_node *node = table_find(&plan->nodes, NAME_KEY(name));
-    struct buffer script = {0};
+    struct arena arena = {0};
 
     if (!node)
         node = &plan->other_node;
-    gather_script(plan->dir, &node->jobs, fetch->store->step, &script);
-
-    bool started = plan->via ? start_via(child, plan->via, name, buffer_text(&script))
-                             : start_srun(child, plan, name, node, buffer_text(&script));
-    buffer_free(&script);
+    const char *script = gather_script(&arena, plan->dir, &node->jobs, fetch->store->step);
+    bool started = plan->via ? start_via(child, plan->via, name, script)
+                             : start_srun(child, plan, name, node, script);
+    arena_free(&arena);
     return started;
 }
 
@@ -125,7 +125,7 @@ static void show_progress(struct fetch *fetch)
     fetch->progress_ms = clock_steady_ms();
     clear_progress(fetch);
     fprintf(stderr, "nccld: %zu of %zu nodes done, %s%s", fetch->finished,
-            fetch->store->nodes.count, SIZE_TEXT(fetch->store->bytes),
+            fetch->store->nodes.names.count, SIZE_TEXT(fetch->store->bytes),
             fetch->shows_progress ? "" : "\n");
 }
 
@@ -162,7 +162,7 @@ static void finish(struct fetch *fetch, struct slot *slot)
 
 static void start(struct fetch *fetch, struct slot *slot)
 {
-    struct span node = fetch->store->nodes.hosts[fetch->started++];
+    struct span node = span_of(fetch->store->nodes.names.items[fetch->started++]);
 
     *slot = (struct slot){.busy = true,
                           .next_signal = SIGTERM,
@@ -211,7 +211,7 @@ static void run_once(struct fetch *fetch, struct pollfd *ready)
     for (size_t i = 0; i < count; i++) {
         struct slot *slot = &fetch->slots[i];
 
-        if (!slot->busy && fetch->started < fetch->store->nodes.count && !interruption)
+        if (!slot->busy && fetch->started < fetch->store->nodes.names.count && !interruption)
             start(fetch, slot);
         ready[2 * i] = (struct pollfd){slot->busy ? slot->child.output : -1, POLLIN, 0};
         ready[2 * i + 1] = (struct pollfd){slot->busy ? slot->child.errors : -1, POLLIN, 0};
@@ -246,7 +246,7 @@ void gather_fetch(const struct gather_plan *plan, struct gather_store *store,
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         if (signal(signals[i], note_interruption) == SIG_IGN)
             signal(signals[i], SIG_IGN);
-    while (fetch.finished < (interruption ? fetch.started : store->nodes.count))
+    while (fetch.finished < (interruption ? fetch.started : store->nodes.names.count))
         run_once(&fetch, ready);
     clear_progress(&fetch);
     free(fetch.slots);

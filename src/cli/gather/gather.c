@@ -9,7 +9,6 @@
 #include "analysis/sources/slurm/slurm.h"
 #include "cli/logs.h"
 #include "cli/selection.h"
-#include "nccld/fd.h"
 #include "nccld/hostlist.h"
 #include "nccld/output.h"
 #include "nccld/path.h"
@@ -37,7 +36,7 @@ static void parse_choices(const struct command *command, const struct choices *c
 
     if (!span_of(choices->output).size)
         command_refuse(command, "where to? Give -o DIR");
-    if (problem || (choices->nodes && !store->nodes.count))
+    if (problem || (choices->nodes && !store->nodes.names.count))
         command_refuse(command, "--nodes '%s' is not a host list: %s", choices->nodes,
                        problem ? problem : "it is empty");
     if (choices->via && !strstr(choices->via, "{}"))
@@ -102,7 +101,7 @@ static bool ask_slurm(struct job_states *states, const char *label, struct gathe
                       struct gather_store *store)
 {
     struct list found = job_states_ask(states, label);
-    bool wants_nodes = !store->nodes.count;
+    bool wants_nodes = !store->nodes.names.count;
 
     FOR_EACH (const struct job_state, state, found) {
         const char *id = add_job(&states->arena, state->id, plan, store);
@@ -142,17 +141,17 @@ static void find_jobs(struct job_states *states, const char *word, struct gather
     uint64_t id;
 
     /* With the nodes and a way to them, Slurm only adds an array's other tasks. */
-    if (!store->nodes.count || !plan->via)
+    if (!store->nodes.names.count || !plan->via)
         slurm_wait_longer();
     if (ask_slurm(states, label, plan, store)) {
-        if (!store->nodes.count)
+        if (!store->nodes.names.count)
             command_fail("Slurm names no node of job %s: it may not have started. Give --nodes",
                          label);
         return;
     }
     if (!span_to_number(span_of(label), &id))
         refuse_unknown_job(label, "Give --nodes, and the job's own numeric id");
-    if (!store->nodes.count)
+    if (!store->nodes.names.count)
         refuse_unknown_job(label, "Give --nodes");
     add_job(&states->arena, (int64_t)id, plan, store);
 }
@@ -160,13 +159,10 @@ static void find_jobs(struct job_states *states, const char *word, struct gather
 /* A name goes into a shell command, and must not pass for an option either. */
 static void check_names(const struct host_set *nodes)
 {
-    for (size_t i = 0; i < nodes->count; i++) {
-        const char *name = nodes->hosts[i].data;
-
+    FOR_EACH (const char, name, nodes->names)
         if (name[0] == '-' || name[strspn(name, HOST_NAME_BYTES)])
             command_fail(
                 "'%s' is not a node's name: that has only letters, digits, '.', '_' and '-'", name);
-    }
 }
 
 /* As mkdir -p. */
@@ -190,17 +186,20 @@ static int open_output(struct arena *arena, const char *path)
 static int report(const struct gather_store *store, struct gather_outcome *outcome,
                   const char *output, const char *dir)
 {
-    print_text_line("%zu file%s (%s) from %zu of %zu node%s in %s", store->names.count,
-                    plural(store->names.count), SIZE_TEXT(store->bytes),
-                    store->nodes.count - outcome->failed.count - outcome->empty.count,
-                    store->nodes.count, plural(store->nodes.count), output);
-    if (outcome->empty.count)
+    size_t files = store->files.names.count;
+    size_t nodes = store->nodes.names.count;
+    size_t failed = outcome->failed.names.count;
+    size_t empty = outcome->empty.names.count;
+
+    print_text_line("%zu file%s (%s) from %zu of %zu node%s in %s", files, plural(files),
+                    SIZE_TEXT(store->bytes), nodes - failed - empty, nodes, plural(nodes), output);
+    if (empty)
         complain("no log of the job in %s on %s", dir, host_set_fold(&outcome->empty));
-    if (outcome->failed.count)
+    if (failed)
         complain("did not answer in full: %s", host_set_fold(&outcome->failed));
     if (store->write_failed)
         return EXIT_TROUBLE;
-    return outcome->failed.count || !store->names.count ? EXIT_FAILURE : EXIT_SUCCESS;
+    return failed || !files ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int run(const struct command *command, int argc, char **argv)

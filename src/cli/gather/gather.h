@@ -6,6 +6,7 @@
 #include "nccld/containers.h"
 #include "nccld/host_set.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
 /*
@@ -22,8 +23,9 @@
 #define GATHER_DENIED "nccld-denied "
 #define GATHER_END "nccld-end"
 
-/* Appends the argument of `sh -c`. `dir` is an out-dir, `jobs` has ids, and `step` -1 is all. */
-void gather_script(const char *dir, const struct list *jobs, int64_t step, struct buffer *out);
+/* The argument of `sh -c`. `dir` is an out-dir, `jobs` has ids, and `step` -1 is all. */
+const char *gather_script(struct arena *arena, const char *dir, const struct list *jobs,
+                          int64_t step);
 
 #define GATHER_MOST_FILES 100000
 
@@ -34,7 +36,7 @@ struct gather_store {
     int64_t step;         /* -1: all. */
     uint64_t max_bytes;   /* From one node. */
     struct host_set nodes;
-    struct host_set names; /* The files of this run. */
+    struct host_set files; /* Of this run. */
     uint64_t bytes;
     bool write_failed;
 };
@@ -60,7 +62,7 @@ struct receiver {
     struct buffer line;
     size_t chatter;
     int fd; /* -1 while a file is passed over. */
-    struct buffer name, temporary_name;
+    char name[NAME_MAX + 1], temporary_name[32];
     uint64_t left;
     time_t modified;
 };

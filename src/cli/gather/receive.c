@@ -36,7 +36,7 @@ static void fail_to_write(struct receiver *receiver)
     const char *cause = strerror(errno);
 
     fail(receiver, "cannot write ");
-    buffer_printf(&receiver->problem, "%s: %s", buffer_text(&receiver->name), cause);
+    buffer_printf(&receiver->problem, "%s: %s", receiver->name, cause);
     receiver->store->write_failed = true;
 }
 
@@ -67,7 +67,7 @@ static bool is_wanted(const struct receiver *receiver, struct span text)
     if (!host_set_has(&store->jobs, span_of(job)) || (store->step >= 0 && name.step != store->step))
         return false;
     return span_equals(name.host, receiver->node) ||
-           (!host_set_has(&store->nodes, name.host) && !host_set_has(&store->names, text));
+           (!host_set_has(&store->nodes, name.host) && !host_set_has(&store->files, text));
 }
 
 /* Where the output folder is the out-dir itself, a copy must not replace the live file. */
@@ -75,8 +75,7 @@ static bool is_the_original(const struct receiver *receiver, const struct header
 {
     struct stat status;
 
-    return fstatat(receiver->store->folder, buffer_text(&receiver->name), &status,
-                   AT_SYMLINK_NOFOLLOW) == 0 &&
+    return fstatat(receiver->store->folder, receiver->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
            S_ISREG(status.st_mode) && status.st_ino == header->inode &&
            (uint64_t)status.st_size >= header->size;
 }
@@ -89,10 +88,10 @@ static void create_temporary(struct receiver *receiver, const struct header *hea
     mode_t mode = was_public && geteuid() != 0 ? 0644 : 0600;
     unsigned long long salt = 0;
 
-    buffer_clear(&receiver->temporary_name);
     if (getrandom(&salt, sizeof salt, 0) == sizeof salt) {
-        buffer_printf(&receiver->temporary_name, ".nccld-gather.%llx", salt);
-        receiver->fd = openat(receiver->store->folder, buffer_text(&receiver->temporary_name),
+        snprintf(receiver->temporary_name, sizeof receiver->temporary_name, ".nccld-gather.%llx",
+                 salt);
+        receiver->fd = openat(receiver->store->folder, receiver->temporary_name,
                               O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     }
     if (receiver->fd < 0)
@@ -113,13 +112,12 @@ static void begin_file(struct receiver *receiver, const struct header *header)
     receiver->left = header->size;
     receiver->modified = (time_t)header->modified;
     receiver->state = RECEIVER_IN_FILE;
-    buffer_clear(&receiver->name);
     if (!is_wanted(receiver, header->name))
         return;
-    buffer_append(&receiver->name, header->name);
+    span_copy(header->name, receiver->name, sizeof receiver->name);
     receiver->kept++;
     if (is_the_original(receiver, header)) {
-        host_set_add(&receiver->store->names, header->name);
+        host_set_add(&receiver->store->files, header->name);
         receiver->store->bytes += header->size;
     } else {
         create_temporary(receiver, header);
@@ -129,7 +127,7 @@ static void begin_file(struct receiver *receiver, const struct header *header)
 static void discard_temporary(struct receiver *receiver)
 {
     if (receiver->fd >= 0)
-        unlinkat(receiver->store->folder, buffer_text(&receiver->temporary_name), 0);
+        unlinkat(receiver->store->folder, receiver->temporary_name, 0);
     fd_close(&receiver->fd);
 }
 
@@ -137,11 +135,10 @@ static void finish_file(struct receiver *receiver)
 {
     struct gather_store *store = receiver->store;
     const struct timespec times[2] = {{0, UTIME_OMIT}, {receiver->modified, 0}};
-    const char *temporary = buffer_text(&receiver->temporary_name);
     struct stat status;
 
     receiver->state = RECEIVER_BETWEEN_FILES;
-    if (receiver->fd < 0 || !is_wanted(receiver, buffer_span(&receiver->name))) {
+    if (receiver->fd < 0 || !is_wanted(receiver, span_of(receiver->name))) {
         discard_temporary(receiver);
         return;
     }
@@ -152,12 +149,12 @@ static void finish_file(struct receiver *receiver)
     written &= close(receiver->fd) == 0;
     receiver->fd = -1;
     if (!written ||
-        renameat(store->folder, temporary, store->folder, buffer_text(&receiver->name)) != 0) {
+        renameat(store->folder, receiver->temporary_name, store->folder, receiver->name) != 0) {
         fail_to_write(receiver);
-        unlinkat(store->folder, temporary, 0);
+        unlinkat(store->folder, receiver->temporary_name, 0);
         return;
     }
-    host_set_add(&store->names, buffer_span(&receiver->name));
+    host_set_add(&store->files, span_of(receiver->name));
     store->bytes += (uint64_t)status.st_size;
 }
 
@@ -240,6 +237,4 @@ void receiver_free(struct receiver *receiver)
     discard_temporary(receiver);
     buffer_free(&receiver->problem);
     buffer_free(&receiver->line);
-    buffer_free(&receiver->name);
-    buffer_free(&receiver->temporary_name);
 }

@@ -50,21 +50,23 @@ static void append_encoded(struct span text, struct buffer *out)
     }
 }
 
-void gather_script(const char *dir, const struct list *jobs, int64_t step, struct buffer *out)
+const char *gather_script(struct arena *arena, const char *dir, const struct list *jobs,
+                          int64_t step)
 {
-    struct arena arena = {0};
+    struct buffer script = {0};
+
     /*
      * srun and kubectl run `sh -c ARGUMENT`. ssh joins the words for the login shell, which then
      * sees `sh -c :` and, as a second command, the rest. Either way sh gets the script, once.
      */
-    buffer_append(out, SPAN(": ; exec sh -c 'd=$(printf \""));
-    append_encoded(span_of(out_dir_pattern(&arena, dir)), out);
-    buffer_append(out, SPAN("/\"); t="));
+    buffer_append(&script, SPAN(": ; exec sh -c 'd=$(printf \""));
+    append_encoded(span_of(out_dir_pattern(arena, dir)), &script);
+    buffer_append(&script, SPAN("/\"); t="));
     if (step >= 0)
-        buffer_printf(out, "%s.", LOG_STEP_TEXT(step));
-    buffer_printf(out, "; %sfor j in", sender);
+        buffer_printf(&script, "%s.", LOG_STEP_TEXT(step));
+    buffer_printf(&script, "; %sfor j in", sender);
     FOR_EACH (const char, job, *jobs)
-        buffer_printf(out, " %s", job);
-    buffer_append(out, SPAN("; do send_job $j; done; echo " GATHER_END "'"));
-    arena_free(&arena);
+        buffer_printf(&script, " %s", job);
+    buffer_append(&script, SPAN("; do send_job $j; done; echo " GATHER_END "'"));
+    return arena_take(arena, &script);
 }

@@ -5,7 +5,6 @@
 #include "analysis/rules/phrases.h"
 #include "html.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 /* So many hosts or processes have one value. */

@@ -4,7 +4,6 @@
 #include "html.h"
 #include "nccld/output.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 static const char page_style[] =

@@ -79,7 +79,7 @@ const char *show_filter_parse(const struct show_choices *choices, struct show_fi
     filter->tasks = span_of(choices->tasks);
     filter->level = choices->level ? level_parse(span_of(choices->level)) : LEVEL_TRACE;
     filter->has_pattern = choices->pattern != NULL;
-    if (choices->hosts && !filter->hosts.count)
+    if (choices->hosts && !filter->hosts.names.count)
         return arena_printf(&arena, "--host '%s' is not a host list: %s", choices->hosts,
                             fault ? fault : "it is empty");
     if (choices->tasks && !is_task_list(filter->tasks))
@@ -99,7 +99,7 @@ const char *show_filter_parse(const struct show_choices *choices, struct show_fi
 
 static bool passes_host(const struct host_set *hosts, const struct show_item *item)
 {
-    return !hosts->count || has_host(hosts, item->host) || has_host(hosts, item->node) ||
+    return !hosts->names.count || has_host(hosts, item->host) || has_host(hosts, item->node) ||
            has_host(hosts, item->line_host);
 }
 

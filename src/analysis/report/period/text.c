@@ -4,7 +4,6 @@
 #include "nccld/clock.h"
 #include "nccld/output.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #define LATEST_FAILURES 10

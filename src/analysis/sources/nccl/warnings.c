@@ -2,8 +2,6 @@
 #include "analysis/sources/source.h"
 #include "nccl.h"
 
-#include <string.h>
-
 /* Later patterns are counted with the last. */
 #define UNKNOWN_WARNING_LIMIT 1000
 #define SHAPE_LIMIT 200
