@@ -18,8 +18,19 @@ void list_add(struct arena *arena, struct list *list, const void *item);
 void list_add_once(struct arena *arena, struct list *list, const void *item);
 /* Adds a copy of a variable, or of a compound literal. */
 #define LIST_ADD_COPY(arena, list, ...) list_add(arena, list, ARENA_COPY(arena, __VA_ARGS__))
-/* `compare` gets two items. */
-void list_sort_by(struct list *list, int (*compare)(const void *, const void *));
+
+/* Items are ordered by the numbers, each in turn, and then by the name, as a host list is. */
+struct sort_key {
+    int64_t numbers[5];
+    const char *name;
+};
+#define SORT_KEY(...) ((struct sort_key){.numbers = {__VA_ARGS__}})
+
+int compare_keys(struct sort_key left, struct sort_key right);
+void list_sort_by(struct list *list, struct sort_key (*key_of)(const void *item));
+/* For lists of strings, and of int64_t. */
+struct sort_key by_text(const void *text);
+struct sort_key by_number(const void *number);
 /* The items, with a NULL after them. */
 void **list_items(const struct list *list);
 /* Each is NULL if the list is empty. */
@@ -67,17 +78,9 @@ void *table_item(struct arena *arena, struct table *table, struct key key, size_
 #define IS_ONE_OF(value, ...) is_one_of((int)(value), (const int[]){__VA_ARGS__, -1})
 bool is_one_of(int value, const int values[]);
 
-/* For `compare` functions. */
+/* For qsort, and the like. */
 int compare_numbers(int64_t left, int64_t right);
-int compare_unsigned(uint64_t left, uint64_t right);
-/* For qsort or list_sort_by, of int64_t. */
 int compare_int64s(const void *left, const void *right);
-/* The first of several comparisons that is no tie. */
-#define FIRST_ORDER(...) \
-    first_order((const int[]){__VA_ARGS__}, COUNT_OF(((const int[]){__VA_ARGS__})))
-int first_order(const int orders[], size_t count);
-/* For strings, in the order of a host list. */
-int compare_host_names(const void *left, const void *right);
 
 /* A list of strings as a Slurm host list. */
 const char *fold_host_names(struct arena *arena, const struct list *names);

@@ -27,10 +27,10 @@ struct target_file {
     bool limits_unpacking;  /* As in reader_options. */
     uint64_t earlier_lines; /* So many at its start are other runs', and are passed over. */
 
-    size_t position; /* Before the last sort. */
-                     /* Set by target_assign_jobs. */
-    int64_t job;     /* Or -1. */
-    size_t group;    /* The same in the files of one job; 0 in those that say nothing of theirs. */
+    int64_t position; /* Before the last sort. */
+                      /* Set by target_assign_jobs. */
+    int64_t job;      /* Or -1. */
+    size_t group;     /* The same in the files of one job; 0 in those that say nothing of theirs. */
 };
 
 /* Start from {0}. Our files come first, by job, step, host and part; others in the order given. */

@@ -41,17 +41,35 @@ void list_add_once(struct arena *arena, struct list *list, const void *item)
         list_add(arena, list, item);
 }
 
-static int compare_items(const void *left, const void *right, void *context)
+int compare_keys(struct sort_key left, struct sort_key right)
 {
-    int (**compare)(const void *, const void *) = context;
-
-    return (*compare)(*(void *const *)left, *(void *const *)right);
+    for (size_t i = 0; i < COUNT_OF(left.numbers); i++)
+        if (left.numbers[i] != right.numbers[i])
+            return compare_numbers(left.numbers[i], right.numbers[i]);
+    return hostlist_compare(span_of(left.name), span_of(right.name));
 }
 
-void list_sort_by(struct list *list, int (*compare)(const void *, const void *))
+struct sort_key by_text(const void *text)
+{
+    return (struct sort_key){.name = text};
+}
+
+struct sort_key by_number(const void *number)
+{
+    return SORT_KEY(*(const int64_t *)number);
+}
+
+static int compare_items(const void *left, const void *right, void *context)
+{
+    struct sort_key (**key_of)(const void *) = context;
+
+    return compare_keys((*key_of)(*(void *const *)left), (*key_of)(*(void *const *)right));
+}
+
+void list_sort_by(struct list *list, struct sort_key (*key_of)(const void *item))
 {
     if (list->count)
-        qsort_r(list->items, list->count, sizeof(void *), compare_items, &compare);
+        qsort_r(list->items, list->count, sizeof(void *), compare_items, &key_of);
 }
 
 void **list_items(const struct list *list)
@@ -186,27 +204,9 @@ int compare_numbers(int64_t left, int64_t right)
     return (left > right) - (left < right);
 }
 
-int compare_unsigned(uint64_t left, uint64_t right)
-{
-    return (left > right) - (left < right);
-}
-
 int compare_int64s(const void *left, const void *right)
 {
     return compare_numbers(*(const int64_t *)left, *(const int64_t *)right);
-}
-
-int first_order(const int orders[], size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (orders[i])
-            return orders[i];
-    return 0;
-}
-
-int compare_host_names(const void *left, const void *right)
-{
-    return hostlist_compare(span_of(left), span_of(right));
 }
 
 const char *fold_host_names(struct arena *arena, const struct list *names)

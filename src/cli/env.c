@@ -13,18 +13,16 @@ struct listing {
     bool saw_nccl;
 };
 
-static int compare_steps(const void *left_item, const void *right_item)
+static struct sort_key by_id(const void *item)
 {
-    const struct step *left = left_item;
-    const struct step *right = right_item;
+    const struct step *step = item;
 
-    return FIRST_ORDER(compare_numbers(left->job, right->job), compare_numbers(left->id, right->id),
-                       compare_numbers(left->restart, right->restart));
+    return SORT_KEY(step->job, step->id, step->restart);
 }
 
 static void list_job(struct listing *listing, struct job *job)
 {
-    list_sort_by(&job->steps, compare_steps);
+    list_sort_by(&job->steps, by_id);
     FOR_EACH (const struct step, step, job->steps) {
         struct env_view view = env_view(step, ENV_ANY);
 

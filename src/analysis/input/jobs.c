@@ -80,7 +80,7 @@ static void append_key(struct target_file *file, struct buffer *key)
 
 static int compare_groups(const struct target_file *left, const struct target_file *right)
 {
-    return compare_unsigned(left->group, right->group);
+    return compare_numbers((int64_t)left->group, (int64_t)right->group);
 }
 
 /* A job has one stdout, so another in the same folder is another job's. */

@@ -173,8 +173,9 @@ static int compare_ours(const struct target_file *left, const struct target_file
     int order = log_name_compare(&left->name, &right->name);
     if (order)
         return order;
-    return FIRST_ORDER(compare_unsigned(left->name.part, right->name.part),
-                       strcmp(left->path, right->path));
+    if (left->name.part != right->name.part)
+        return left->name.part < right->name.part ? -1 : 1;
+    return strcmp(left->path, right->path);
 }
 
 static int compare_paths(const struct target_file *left, const struct target_file *right)
@@ -188,14 +189,14 @@ static int compare_stably(const void *left, const void *right, void *context)
     int order = (*compare)(left, right);
 
     return order ? order
-                 : compare_unsigned(((const struct target_file *)left)->position,
-                                    ((const struct target_file *)right)->position);
+                 : compare_numbers(((const struct target_file *)left)->position,
+                                   ((const struct target_file *)right)->position);
 }
 
 void target_sort(struct target *target, size_t first, target_order *compare)
 {
     for (size_t i = first; i < target->count; i++)
-        target->files[i].position = i;
+        target->files[i].position = (int64_t)i;
     if (target->count > first)
         qsort_r(target->files + first, target->count - first, sizeof *target->files, compare_stably,
                 &compare);

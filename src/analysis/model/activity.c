@@ -17,7 +17,7 @@ static struct moment find_trouble(const struct step *step)
     FOR_EACH (const struct process, process, step->processes) {
         struct moment abort = {process->abort_ms, process->host};
 
-        if (process->aborted && moment_compare(abort, trouble) < 0)
+        if (process->aborted && moment_order(abort) < moment_order(trouble))
             trouble = abort;
     }
     return trouble;

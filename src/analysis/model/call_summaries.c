@@ -53,12 +53,9 @@ static void compare_last_calls(struct step *step, struct member *member,
     }
 }
 
-static int compare_counts(const void *left_item, const void *right_item)
+static struct sort_key by_count(const void *member)
 {
-    const struct member *left = left_item;
-    const struct member *right = right_item;
-
-    return compare_unsigned(left->summary->count, right->summary->count);
+    return SORT_KEY((int64_t)((const struct member *)member)->summary->count);
 }
 
 /* The rank in the middle has the most calls in common with the others. */
@@ -72,7 +69,7 @@ static void find_differences(struct step *step, const struct communicator *commu
         if (is_summarised(member) && member->summary->run_count && has_all_calls(member))
             list_add(step->arena, &listed, member);
     }
-    list_sort_by(&listed, compare_counts);
+    list_sort_by(&listed, by_count);
     FOR_EACH (struct member, member, listed)
         compare_last_calls(step, member,
                            ((struct member *)listed.items[listed.count / 2])->summary);

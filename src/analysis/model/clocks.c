@@ -36,16 +36,14 @@ bool surely_before(struct moment early, struct moment late)
     return is_later_by(early, late, OTHER_HOST_MARGIN_MS);
 }
 
-int moment_compare(struct moment left, struct moment right)
+int64_t moment_order(struct moment moment)
 {
-    if (left.ms == NO_TIME || right.ms == NO_TIME)
-        return compare_numbers(left.ms == NO_TIME, right.ms == NO_TIME);
-    return compare_numbers(moment_ms(left), moment_ms(right));
+    return moment.ms == NO_TIME ? INT64_MAX : moment_ms(moment);
 }
 
 static int64_t median_ms(struct list *times)
 {
-    list_sort_by(times, compare_int64s);
+    list_sort_by(times, by_number);
     return times->count ? *(int64_t *)times->items[(times->count - 1) / 2] : NO_TIME;
 }
 

@@ -188,13 +188,11 @@ static void pick_main_complaint(struct step *step, struct process *process, bool
     list_add(step->arena, &step->main_complaints, picked);
 }
 
-static int compare_complaints(const void *left, const void *right)
+static struct sort_key by_time(const void *item)
 {
-    const struct complaint *first = left;
-    const struct complaint *second = right;
+    const struct complaint *complaint = item;
 
-    return FIRST_ORDER(moment_compare(first->time, second->time),
-                       compare_unsigned(first->order, second->order));
+    return SORT_KEY(moment_order(complaint->time), (int64_t)complaint->order);
 }
 
 void complaints_settle(struct step *step)
@@ -203,7 +201,7 @@ void complaints_settle(struct step *step)
 
     FOR_EACH (struct process, process, step->processes)
         pick_main_complaint(step, process, addresses_known);
-    list_sort_by(&step->main_complaints, compare_complaints);
+    list_sort_by(&step->main_complaints, by_time);
     FOR_EACH (const struct complaint, complaint, step->main_complaints) {
         if (!points_away(complaint))
             continue;

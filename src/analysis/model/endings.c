@@ -74,7 +74,7 @@ const struct ending *step_failed_task(const struct step *step)
     FOR_EACH (const struct task, task, step->tasks) {
         if (!ended_badly(task->ending) || !has_time(task->ending))
             continue;
-        if (!first || moment_compare(task->ending->time, first->time) < 0)
+        if (!first || moment_order(task->ending->time) < moment_order(first->time))
             first = task->ending;
     }
     return first;
@@ -190,17 +190,13 @@ static void settle_task(struct step *step, struct task *task)
         add_death(step, task->ending);
 }
 
-static int compare_deaths(const void *left, const void *right)
+static struct sort_key by_time(const void *item)
 {
-    const struct ending *first = left;
-    const struct ending *second = right;
-    int order = moment_compare(first->time, second->time);
+    const struct ending *death = item;
 
-    if (order)
-        return order;
-    if (!has_time(first) && first->report && second->report)
-        return compare_unsigned(first->report->order, second->report->order);
-    return compare_unsigned(first->evidence.line, second->evidence.line);
+    if (!has_time(death) && death->report)
+        return SORT_KEY(INT64_MAX, (int64_t)death->report->order);
+    return SORT_KEY(moment_order(death->time), (int64_t)death->evidence.line);
 }
 
 static bool has_failed_task(const struct step *step)
@@ -247,7 +243,7 @@ static enum outcome judge_by_workers(const struct step *step)
         if (!has_failed_for_good(step, process))
             continue;
         failures += !is_cancelled(ending);
-        if (!first || moment_compare(ending->time, first->time) < 0)
+        if (!first || moment_order(ending->time) < moment_order(first->time))
             first = ending;
     }
     if (!first)
@@ -314,7 +310,7 @@ void endings_settle(struct step *step)
     FOR_EACH (struct task, task, step->tasks)
         if (task->ending)
             settle_task(step, task);
-    list_sort_by(&step->deaths, compare_deaths);
-    list_sort_by(&step->restarted_deaths, compare_deaths);
+    list_sort_by(&step->deaths, by_time);
+    list_sort_by(&step->restarted_deaths, by_time);
     step->outcome = find_outcome(step);
 }

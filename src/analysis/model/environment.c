@@ -110,44 +110,25 @@ void env_list_unset(const struct step *step, const struct env_view *view,
     }
 }
 
-static int compare_processes(const void *left_item, const void *right_item)
-{
-    const struct process *left = left_item;
-    const struct process *right = right_item;
-    bool have_tasks = left->task && right->task;
-
-    if (left->host != right->host)
-        return compare_host_names(left->host->name, right->host->name);
-    if (have_tasks && left->task != right->task)
-        return compare_numbers(left->task->number, right->task->number);
-    return compare_numbers(left->pid, right->pid);
-}
-
 struct env_view env_view(const struct step *step, unsigned sources)
 {
     struct env_view view = {.sources = sources};
-    const struct host *last = NULL;
 
-    FOR_EACH (const struct process, process, step->processes)
-        if (sources_of(&view, process))
-            list_add(step->arena, &view.processes, process);
-    list_sort_by(&view.processes, compare_processes);
-    FOR_EACH (const struct process, process, view.processes) {
+    FOR_EACH (const struct process, process, step->processes) {
+        if (!sources_of(&view, process))
+            continue;
+        list_add(step->arena, &view.processes, process);
+        list_add_once(step->arena, &view.hosts, process->host);
         view.recorded_count += is_recorded(&view, process);
-        view.host_count += process->host != last;
-        last = process->host;
     }
     return view;
 }
 
-static int compare_values(const void *left_item, const void *right_item)
+static struct sort_key commonest_first(const void *item)
 {
-    const struct env_value *left = left_item;
-    const struct env_value *right = right_item;
+    const struct env_value *value = item;
 
-    return FIRST_ORDER(compare_unsigned(right->process_count, left->process_count),
-                       compare_numbers(!left->text, !right->text),
-                       compare_host_names(left->text, right->text));
+    return (struct sort_key){{-(int64_t)value->process_count, !value->text}, value->text};
 }
 
 static struct list group_by_value(const struct step *step, const struct env_view *view,
@@ -177,7 +158,7 @@ static struct list group_by_value(const struct step *step, const struct env_view
     }
     if (values.count && unset_count)
         LIST_ADD_COPY(step->arena, &values, (struct env_value){.process_count = unset_count});
-    list_sort_by(&values, compare_values);
+    list_sort_by(&values, commonest_first);
     return values;
 }
 
@@ -235,13 +216,11 @@ static enum env_spread find_spread(const struct step *step, const struct variabl
     return one_for_each && values->count >= fewest ? ENV_BY_RANK : ENV_DIFFERS;
 }
 
-static int compare_by_spread(const void *left_item, const void *right_item)
+static struct sort_key by_spread(const void *item)
 {
-    const struct env_comparison *left = left_item;
-    const struct env_comparison *right = right_item;
+    const struct env_comparison *comparison = item;
 
-    return FIRST_ORDER(compare_numbers(left->spread, right->spread),
-                       compare_host_names(left->variable->name, right->variable->name));
+    return (struct sort_key){{comparison->spread}, comparison->variable->name};
 }
 
 static struct env_comparison compare_variable(const struct step *step, const struct env_view *view,
@@ -262,7 +241,7 @@ struct list env_compare(const struct step *step, const struct env_view *view)
         if (comparison.values.count)
             LIST_ADD_COPY(step->arena, &comparisons, comparison);
     }
-    list_sort_by(&comparisons, compare_by_spread);
+    list_sort_by(&comparisons, by_spread);
     return comparisons;
 }
 

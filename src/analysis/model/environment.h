@@ -36,8 +36,7 @@ const struct assignment *find_assignment(const struct variable *variable,
 /* The processes of which some sources speak. */
 struct env_view {
     unsigned sources;
-    struct list processes; /* By host, then task. */
-    size_t host_count;
+    struct list processes, hosts;
     size_t recorded_count; /* Only in these can a variable be unset. */
 };
 

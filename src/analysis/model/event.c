@@ -23,12 +23,9 @@ static bool can_be_handled(const struct event *event)
                                          EVENT_STORE_ABSENT);
 }
 
-static int compare_events(const void *left, const void *right)
+static struct sort_key by_order(const void *event)
 {
-    const struct event *first = left;
-    const struct event *second = right;
-
-    return compare_unsigned(first->order, second->order);
+    return SORT_KEY((int64_t)((const struct event *)event)->order);
 }
 
 void events_end_file(const struct list *events, size_t first, uint64_t plain_lines)
@@ -41,7 +38,7 @@ void events_end_file(const struct list *events, size_t first, uint64_t plain_lin
     uint64_t next_ending = plain_lines;
     uint64_t most_lines = LINES_AFTER_LAST_WORDS;
 
-    list_sort_by(&own, compare_events);
+    list_sort_by(&own, by_order);
     for (size_t i = own.count; i-- > 0;) {
         struct event *event = own.items[i];
 

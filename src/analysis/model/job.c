@@ -70,10 +70,9 @@ struct step *job_step(struct job *job, int64_t id, int64_t step, int64_t restart
     return *place;
 }
 
-static int compare_attempts(const struct step *left, const struct step *right)
+static struct sort_key by_start(const struct step *step)
 {
-    return FIRST_ORDER(compare_numbers(left->header.start_ms, right->header.start_ms),
-                       compare_numbers(left->restart, right->restart));
+    return SORT_KEY(step->header.start_ms, step->restart);
 }
 
 struct step *job_last_attempt(const struct job *job)
@@ -83,7 +82,7 @@ struct step *job_last_attempt(const struct job *job)
     FOR_EACH (struct step, step, job->steps) {
         if (!step->has_records)
             continue;
-        if (!last || compare_attempts(step, last) > 0)
+        if (!last || compare_keys(by_start(step), by_start(last)) > 0)
             last = step;
     }
     return last;

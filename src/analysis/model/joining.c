@@ -48,13 +48,11 @@ static void index_step(struct joining *joining, struct step *step)
         joining->last = step;
 }
 
-static int compare_starts(const void *left, const void *right)
+static struct sort_key by_start(const void *item)
 {
-    const struct step *first = left;
-    const struct step *second = right;
+    const struct step *step = item;
 
-    return FIRST_ORDER(compare_numbers(first->header.start_ms, second->header.start_ms),
-                       compare_numbers(first->id, second->id));
+    return SORT_KEY(step->header.start_ms, step->id);
 }
 
 static void index_steps(struct joining *joining)
@@ -64,7 +62,7 @@ static void index_steps(struct joining *joining)
     FOR_EACH (struct step, step, joining->job->steps)
         if (step->id >= 0 && !is_part_of_another(step))
             list_add(&joining->job->arena, &steps, step);
-    list_sort_by(&steps, compare_starts);
+    list_sort_by(&steps, by_start);
     FOR_EACH (struct step, step, steps)
         index_step(joining, step);
 }

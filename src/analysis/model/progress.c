@@ -114,7 +114,7 @@ static void discount_woken_calls(struct step *step)
             continue;
         if (called_as_it_was_cancelled(process))
             list_add(step->arena, &woken, process);
-        else if (!waiting_since.host || moment_compare(progress, waiting_since) > 0)
+        else if (!waiting_since.host || moment_order(progress) > moment_order(waiting_since))
             waiting_since = progress;
     }
     if (!waiting_since.host || 2 * woken.count > step->processes.count)

@@ -88,8 +88,9 @@ static bool is_anothers(const struct remark *remark, const struct ending *death)
     return has_speaker && !is_remark_of(remark, death);
 }
 
-static int64_t worth_of(const struct remark *remark)
+static struct sort_key by_worth(const void *item)
 {
+    const struct remark *remark = item;
     int64_t worth = tone_worths[remark->tone];
 
     worth -= (int64_t)(remark->lines_after - remark->lines_after % MESSAGE_LINES);
@@ -97,16 +98,7 @@ static int64_t worth_of(const struct remark *remark)
     worth -= LATE_COST * remark->is_late;
     worth -= ECHO_COST * remark->may_be_echo;
     worth += TOPIC_WORTH * (remark->topic != KIND_UNRECOGNIZED);
-    return worth;
-}
-
-static int compare_remarks(const void *left, const void *right)
-{
-    const struct remark *first = left;
-    const struct remark *second = right;
-
-    return FIRST_ORDER(compare_numbers(worth_of(second), worth_of(first)),
-                       compare_unsigned(first->evidence.line, second->evidence.line));
+    return SORT_KEY(-worth, (int64_t)remark->evidence.line);
 }
 
 static bool may_explain(const struct remark *remark)
@@ -136,7 +128,7 @@ struct list best_remarks(const struct step *step, const struct ending *death)
         if (may_explain(remark))
             list_add(step->arena, &sorted, remark);
     }
-    list_sort_by(&sorted, compare_remarks);
+    list_sort_by(&sorted, by_worth);
     FOR_EACH (const struct remark, remark, sorted)
         if (table_add(step->arena, &shapes, NAME_KEY(span_of(remark->shape))))
             list_add(step->arena, &best, remark);

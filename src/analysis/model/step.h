@@ -144,7 +144,7 @@ bool is_later_by(struct moment early, struct moment late, int64_t gap_ms);
 /* False also if they are too close to tell. */
 bool surely_before(struct moment early, struct moment late);
 /* For sorting: those with no time come last. */
-int moment_compare(struct moment left, struct moment right);
+int64_t moment_order(struct moment moment);
 
 /* endings.c. `status` is a code, or minus a signal. */
 struct ending *ending_new(struct step *step, int64_t status, struct moment time,

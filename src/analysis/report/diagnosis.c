@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-const char *const verdict_names[] = {"clean", "degraded", "unknown", "failed"};
+const char *const verdict_names[] = {"clean", "unknown", "degraded", "failed"};
 const char *const severity_names[] = {"note", "warning", "error"};
 const char *const strength_names[] = {"none",        "difference", "symptom",     "absence",
                                       "peer's word", "death",      "local fault", "hardware event"};
@@ -80,15 +80,12 @@ static int trouble_of(const struct report *report)
  * Trouble comes first. Then the latest job and attempt, and in it the earliest step that says why,
  * since later steps often fail because of it.
  */
-static int compare_reports(const void *left_item, const void *right_item)
+static struct sort_key by_trouble(const void *item)
 {
-    const struct report *left = left_item;
-    const struct report *right = right_item;
+    const struct report *report = item;
 
-    return FIRST_ORDER(
-        compare_numbers(trouble_of(right), trouble_of(left)),
-        compare_numbers(right->job, left->job), compare_numbers(right->restart, left->restart),
-        compare_numbers(right->verdict, left->verdict), compare_numbers(left->step, right->step));
+    return SORT_KEY(-trouble_of(report), -report->job, -report->restart, -(int)report->verdict,
+                    report->step);
 }
 
 /* Which reports come first is known only at the end, so a better one takes the last one's place. */
@@ -103,14 +100,14 @@ static void add_article(struct diagnosis *diagnosis, const struct job *job, cons
         void **place = &detailed->items[detailed->count - 1];
         struct report *last = *place;
 
-        if (compare_reports(report, last) >= 0)
+        if (compare_keys(by_trouble(report), by_trouble(last)) >= 0)
             return;
         free(last->article);
         last->article = NULL;
         *place = report;
     }
     report->article = draft_article(job, step, report);
-    list_sort_by(detailed, compare_reports);
+    list_sort_by(detailed, by_trouble);
 }
 
 /* While one job is judged. A stream may hold the steps of several ids. */
@@ -177,14 +174,6 @@ void diagnosis_add_job(struct diagnosis *diagnosis, struct job *job)
     analysis_judge(job, diagnosis->now_ms, add_step, &adding);
 }
 
-static enum verdict worse(enum verdict left, enum verdict right)
-{
-    static const int gravity[] = {
-        [VERDICT_CLEAN] = 0, [VERDICT_UNKNOWN] = 1, [VERDICT_DEGRADED] = 2, [VERDICT_FAILED] = 3};
-
-    return gravity[left] > gravity[right] ? left : right;
-}
-
 /* Output that belongs to no step is taken to be the last attempt's. */
 bool is_of_earlier_attempt(const struct job_report *job, const struct report *report)
 {
@@ -200,25 +189,24 @@ static void conclude_job(struct job_report *job)
         bool was_requeued = is_of_earlier_attempt(job, report) && report->verdict == VERDICT_FAILED;
 
         job->was_requeued |= was_requeued;
-        job->verdict = worse(job->verdict, was_requeued ? VERDICT_DEGRADED : report->verdict);
+        job->verdict = MAX(job->verdict, was_requeued ? VERDICT_DEGRADED : report->verdict);
     }
 }
 
-static int compare_jobs(const void *left, const void *right)
+static struct sort_key by_label(const void *job)
 {
-    return strverscmp(((const struct job_report *)left)->label,
-                      ((const struct job_report *)right)->label);
+    return by_text(((const struct job_report *)job)->label);
 }
 
 enum verdict diagnosis_conclude(struct diagnosis *diagnosis)
 {
     enum verdict verdict = diagnosis->jobs.count ? VERDICT_CLEAN : VERDICT_UNKNOWN;
 
-    list_sort_by(&diagnosis->reports, compare_reports);
-    list_sort_by(&diagnosis->jobs, compare_jobs);
+    list_sort_by(&diagnosis->reports, by_trouble);
+    list_sort_by(&diagnosis->jobs, by_label);
     FOR_EACH (struct job_report, job, diagnosis->jobs) {
         conclude_job(job);
-        verdict = worse(verdict, job->verdict);
+        verdict = MAX(verdict, job->verdict);
     }
     return verdict;
 }

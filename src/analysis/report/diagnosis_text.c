@@ -102,15 +102,13 @@ static void print_jobs_with(const struct diagnosis *diagnosis, enum verdict verd
 /* Only where the steps' own verdicts leave the reader to add up. */
 static void print_totals(const struct diagnosis *diagnosis)
 {
-    static const enum verdict worst_first[] = {VERDICT_FAILED, VERDICT_DEGRADED, VERDICT_UNKNOWN,
-                                               VERDICT_CLEAN};
     const struct job_report *first = list_first(&diagnosis->jobs);
     const char *separator = ": ";
 
     if (diagnosis->jobs.count > 1) {
         printf("\n%zu jobs", diagnosis->jobs.count);
-        for (size_t i = 0; i < COUNT_OF(worst_first); i++)
-            print_jobs_with(diagnosis, worst_first[i], &separator);
+        for (int verdict = VERDICT_FAILED; verdict >= VERDICT_CLEAN; verdict--)
+            print_jobs_with(diagnosis, (enum verdict)verdict, &separator);
         putchar('\n');
     } else if (first && first->was_requeued) {
         printf("\njob %s: %s%s%s   Slurm ran it again after an attempt failed\n", first->label,

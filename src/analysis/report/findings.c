@@ -12,7 +12,7 @@ static struct list name_hosts(struct arena *arena, const struct step *step,
     FOR_EACH (const struct host, host, *hosts)
         if (table_add(step->arena, &seen, NAME_KEY(span_of(host->name))))
             list_add(arena, &names, arena_string(arena, host->name));
-    list_sort_by(&names, compare_host_names);
+    list_sort_by(&names, by_text);
     return names;
 }
 

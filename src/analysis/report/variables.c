@@ -43,8 +43,8 @@ static struct holders *find_holders(struct arena *arena, const struct list *valu
             if (process->task && there->count > 1)
                 list_add_once(arena, &holders[i].tasks, &process->task->number);
         }
-        list_sort_by(&holders[i].hosts, compare_host_names);
-        list_sort_by(&holders[i].tasks, compare_int64s);
+        list_sort_by(&holders[i].hosts, by_text);
+        list_sort_by(&holders[i].tasks, by_number);
     }
     return holders;
 }
@@ -119,7 +119,7 @@ static void print_heading(const struct step *step, const struct env_view *view, 
     if (step->restart > 0)
         printf("restart %" PRId64 ", ", step->restart);
     printf("%s on %s, ", say_count(step, view->processes.count, "process"),
-           say_count(step, view->host_count, "host"));
+           say_count(step, view->hosts.count, "host"));
     if (differing)
         printf("%zu difference%s%s\n", differing, plural(differing), colour(COLOUR_RESET));
     else
@@ -192,7 +192,7 @@ json_t *variables_json(const struct step *step, const struct env_view *view)
 
     return json_pack("{s:o, s:o, s:o, s:I, s:I, s:s, s:o}", "job", json_known(step->job), "step",
                      json_step(step->id), "restart", json_known(step->restart), "processes",
-                     (json_int_t)view->processes.count, "nodes", (json_int_t)view->host_count,
+                     (json_int_t)view->processes.count, "nodes", (json_int_t)view->hosts.count,
                      "source", view->recorded_count ? "records" : "lines", "variables",
                      json_list(&comparisons, comparison_json));
 }

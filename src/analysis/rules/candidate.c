@@ -89,7 +89,7 @@ static struct list sort_numbers(struct arena *arena, struct list *numbers)
     struct list kept = {0};
     int64_t last = -1;
 
-    list_sort_by(numbers, compare_int64s);
+    list_sort_by(numbers, by_number);
     FOR_EACH (const int64_t, number, *numbers) {
         if (*number > last)
             LIST_ADD_COPY(arena, &kept, *number);

@@ -66,7 +66,7 @@ struct candidate *add_reporters(const struct step *step, struct list *found,
     const struct complaint *first = list_first(complaints);
 
     FOR_EACH (const struct complaint, complaint, *complaints)
-        if (moment_compare(complaint->time, first->time) < 0)
+        if (moment_order(complaint->time) < moment_order(first->time))
             first = complaint;
 
     const struct signature *signature = first->signature;

@@ -67,13 +67,11 @@ static int64_t place_in_job(const struct step *step)
     return restart << 32 | (step->id >= LOG_STEP_INTERACTIVE ? 0 : step->id + 1);
 }
 
-static int compare_latest_first(const void *left_item, const void *right_item)
+static struct sort_key latest_first(const void *item)
 {
-    const struct step *left = left_item;
-    const struct step *right = right_item;
+    const struct step *step = item;
 
-    return FIRST_ORDER(compare_numbers(right->job, left->job),
-                       compare_numbers(right->header.start_ms, left->header.start_ms));
+    return SORT_KEY(-step->job, -step->header.start_ms);
 }
 
 /* `next` is the step that began next after it. */
@@ -102,7 +100,7 @@ void runs_keep_latest(struct job *job)
     FOR_EACH (struct step, step, job->steps)
         if (step_has_start(step))
             list_add(arena, &dated, step);
-    list_sort_by(&dated, compare_latest_first);
+    list_sort_by(&dated, latest_first);
     FOR_EACH (struct step, step, dated) {
         const int64_t number[] = {step->job, step->id, step->restart};
 

@@ -290,35 +290,26 @@ void period_add_job(struct period *period, struct analysis *analysis)
     job_free(job);
 }
 
-static int compare_failures(const void *left_item, const void *right_item)
+static struct sort_key latest_first(const void *item)
 {
-    const struct failure *left = left_item;
-    const struct failure *right = right_item;
+    const struct failure *failure = item;
 
-    return FIRST_ORDER(compare_numbers(right->time_ms, left->time_ms),
-                       compare_numbers(right->job->id, left->job->id),
-                       compare_numbers(right->step, left->step));
+    return SORT_KEY(-failure->time_ms, -failure->job->id, -failure->step);
 }
 
-static int compare_causes(const void *left_item, const void *right_item)
+static struct sort_key commonest_first(const void *item)
 {
-    const struct cause *left = left_item;
-    const struct cause *right = right_item;
+    const struct cause *cause = item;
 
-    return FIRST_ORDER(compare_unsigned(right->count, left->count),
-                       compare_numbers(left->class, right->class),
-                       compare_numbers(left->kind, right->kind));
+    return SORT_KEY(-(int64_t)cause->count, cause->class, cause->kind);
 }
 
-static int compare_hosts(const void *left_item, const void *right_item)
+static struct sort_key most_suspect_first(const void *item)
 {
-    const struct period_host *left = left_item;
-    const struct period_host *right = right_item;
+    const struct period_host *host = item;
 
-    return FIRST_ORDER(compare_numbers(right->suspicion, left->suspicion),
-                       compare_unsigned(right->held.count, left->held.count),
-                       compare_unsigned(right->failed, left->failed),
-                       compare_host_names(left->name, right->name));
+    return (struct sort_key){
+        {-(int)host->suspicion, -(int64_t)host->held.count, -(int64_t)host->failed}, host->name};
 }
 
 static void add_unasked(struct period *period, const char *question, const char *problem)
@@ -333,8 +324,8 @@ void period_conclude(struct period *period)
     add_unasked(period, "how the latest jobs ended", slurm_controller_problem());
     add_unasked(period, "which nodes failed, or how older jobs ended", slurm_accounting_problem());
     find_suspects(period);
-    list_sort_by(&period->failures, compare_failures);
-    list_sort_by(&period->hangs, compare_failures);
-    list_sort_by(&period->causes, compare_causes);
-    list_sort_by(&period->hosts, compare_hosts);
+    list_sort_by(&period->failures, latest_first);
+    list_sort_by(&period->hangs, latest_first);
+    list_sort_by(&period->causes, commonest_first);
+    list_sort_by(&period->hosts, most_suspect_first);
 }

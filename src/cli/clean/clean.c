@@ -151,19 +151,18 @@ static time_t modified_at(const struct target_file *file, time_t now)
 
 static int by_owner(const struct target_file *left, const struct target_file *right)
 {
+    int order = compare_numbers(left->status.st_uid, right->status.st_uid);
 
-    return FIRST_ORDER(compare_numbers(left->status.st_uid, right->status.st_uid),
-                       log_name_compare(&left->name, &right->name),
-                       strcmp(left->path, right->path));
+    if (!order)
+        order = log_name_compare(&left->name, &right->name);
+    return order ? order : strcmp(left->path, right->path);
 }
 
-static int oldest_first(const void *left_item, const void *right_item)
+static struct sort_key oldest_first(const void *item)
 {
-    const struct step_files *left = left_item;
-    const struct step_files *right = right_item;
+    const struct step_files *step = item;
 
-    return FIRST_ORDER(compare_numbers(left->modified, right->modified),
-                       log_name_compare(&left->files->name, &right->files->name));
+    return SORT_KEY(step->modified, step->files->name.job, step->files->name.step);
 }
 
 static struct list group_steps(struct clean *clean, struct target *target)

@@ -49,13 +49,11 @@ static void count_value(struct comparison *table, struct row *row, const struct 
     list_add_once(arena, &table->rows, row);
 }
 
-static int compare_shares(const void *left_item, const void *right_item)
+static struct sort_key commonest_first(const void *item)
 {
-    const struct share *left = left_item;
-    const struct share *right = right_item;
+    const struct share *share = item;
 
-    return FIRST_ORDER(compare_unsigned(right->count, left->count),
-                       strcmp(left->text, right->text));
+    return (struct sort_key){{-(int64_t)share->count}, share->text};
 }
 
 /* The suspect has a value that is not the usual one. With no suspect, the hosts disagree. */
@@ -171,7 +169,7 @@ void print_comparison(const struct step *step, const struct list *suspects,
         return;
     FOR_EACH (struct row, row, table.rows)
         for (enum side side = 0; side < SIDE_COUNT; side++)
-            list_sort_by(&row->shares[side], compare_shares);
+            list_sort_by(&row->shares[side], commonest_first);
     printf("<h2>Versions and environment</h2>\n<table class=\"comparison\"><thead><tr><td></td>");
     if (suspects->count)
         printf("<th>%s</th><th>The other hosts</th>", html_escape(suspect_names, NAME_BYTES));

@@ -17,12 +17,11 @@ static struct host_items *items_of(struct grouping *grouping, const struct host 
                       sizeof(struct host_items));
 }
 
-static int compare_marks_by_weight(const void *left_item, const void *right_item)
+static struct sort_key by_weight(const void *item)
 {
-    const struct mark *left = left_item;
-    const struct mark *right = right_item;
+    const struct mark *mark = item;
 
-    return FIRST_ORDER(compare_numbers(left->type, right->type), strcmp(left->text, right->text));
+    return (struct sort_key){{mark->type}, mark->text};
 }
 
 static int64_t time_for_sorting(const struct mark *mark)
@@ -30,12 +29,11 @@ static int64_t time_for_sorting(const struct mark *mark)
     return mark->interval.first_ms == NO_TIME ? INT64_MAX : mark->interval.first_ms;
 }
 
-static int compare_marks_by_time(const void *left_item, const void *right_item)
+static struct sort_key by_time(const void *item)
 {
-    const struct mark *left = left_item;
-    const struct mark *right = right_item;
-    return FIRST_ORDER(compare_numbers(time_for_sorting(left), time_for_sorting(right)),
-                       compare_marks_by_weight(right, left));
+    const struct mark *mark = item;
+
+    return (struct sort_key){{time_for_sorting(mark), -(int)mark->type}, mark->text};
 }
 
 /* Hosts are alike if their marks have the same words, whatever their times and counts. */
@@ -48,7 +46,7 @@ static void add_host(struct grouping *grouping, const struct host *host, bool is
     if (!own.marks.count && !is_suspect && !is_in_fleet(host))
         return;
     own.is_suspect = is_suspect;
-    list_sort_by(&own.marks, compare_marks_by_weight);
+    list_sort_by(&own.marks, by_weight);
     buffer_printf(&words, "%d %d\n", is_suspect, has_name(host));
     FOR_EACH (const struct mark, mark, own.marks)
         buffer_printf(&words, "%d %s\n", mark->type, mark->text);
@@ -74,35 +72,25 @@ static int64_t first_trouble_ms(const struct lane *lane)
     return first_ms;
 }
 
-static bool is_nameless(const struct lane *lane)
-{
-    return !*(const char *)list_first(&lane->names);
-}
-
 /* After the suspects come the hosts whose trouble began first, and then the rarer ones. */
-static int compare_lanes(const void *left_item, const void *right_item)
+static struct sort_key by_trouble(const void *item)
 {
-    const struct lane *left = left_item;
-    const struct lane *right = right_item;
+    const struct lane *lane = item;
+    const char *name = list_first(&lane->names);
 
-    return FIRST_ORDER(compare_numbers(right->is_suspect, left->is_suspect),
-                       compare_numbers(is_nameless(left), is_nameless(right)),
-                       compare_numbers(first_trouble_ms(left), first_trouble_ms(right)),
-                       compare_unsigned(left->names.count, right->names.count),
-                       compare_host_names(list_first(&left->names), list_first(&right->names)));
+    return (struct sort_key){
+        {!lane->is_suspect, !name[0], first_trouble_ms(lane), (int64_t)lane->names.count}, name};
 }
 
-static void limit_marks(const struct step *step, struct lane *lane)
+static void limit_marks(struct lane *lane)
 {
-    struct list kept = {0};
-
-    list_sort_by(&lane->marks, compare_marks_by_weight);
-    FOR_EACH (const struct mark, mark, lane->marks)
-        if (kept.count < MARK_LIMIT)
-            list_add(step->arena, &kept, mark);
-    list_sort_by(&kept, compare_marks_by_time);
-    lane->omitted_marks = lane->marks.count - kept.count;
-    lane->marks = kept;
+    list_sort_by(&lane->marks, by_weight);
+    if (lane->marks.count > MARK_LIMIT) {
+        lane->omitted_marks = lane->marks.count - MARK_LIMIT;
+        lane->marks.count = MARK_LIMIT;
+        lane->marks.items[MARK_LIMIT] = NULL;
+    }
+    list_sort_by(&lane->marks, by_time);
 }
 
 /* Past the limit, hosts join the last lane. Suspects never share one with other hosts. */
@@ -122,7 +110,7 @@ static struct list limit_lanes(const struct step *step, const struct list *lanes
         }
     }
     FOR_EACH (struct lane, lane, kept)
-        limit_marks(step, lane);
+        limit_marks(lane);
     return kept;
 }
 
@@ -139,6 +127,6 @@ struct list find_lanes(const struct step *step, const struct list *suspects)
     FOR_EACH (const struct host, host, step->hosts)
         if (!list_holds(suspects, host))
             add_host(&grouping, host, false);
-    list_sort_by(&grouping.lanes, compare_lanes);
+    list_sort_by(&grouping.lanes, by_trouble);
     return limit_lanes(step, &grouping.lanes);
 }

@@ -56,13 +56,12 @@ static const char *say_activity(const struct process *process)
     return is_in_spell(process, SPELL_BUSY) ? "busy" : "";
 }
 
-static int compare_groups(const void *left_item, const void *right_item)
+static struct sort_key oddest_first(const void *item)
 {
-    const struct group *left = left_item;
-    const struct group *right = right_item;
-    return FIRST_ORDER(compare_numbers(right->is_suspect, left->is_suspect),
-                       compare_unsigned(left->ranks.processes.count, right->ranks.processes.count),
-                       strverscmp(left->calls, right->calls));
+    const struct group *group = item;
+
+    return (struct sort_key){{!group->is_suspect, (int64_t)group->ranks.processes.count},
+                             group->calls};
 }
 
 static struct list find_groups(const struct step *step, const struct report *report)
@@ -85,7 +84,7 @@ static struct list find_groups(const struct step *step, const struct report *rep
         }
         suspect_process(step, &group->ranks, process);
     }
-    list_sort_by(&groups, compare_groups);
+    list_sort_by(&groups, oddest_first);
     return groups;
 }
 

@@ -24,7 +24,7 @@ static bool has_left_quietly(const struct step *step, const struct process *proc
         return true;
     if (process->rank < 0 || !ended_in(process->ending, MANNER_SUCCESS))
         return false;
-    return moment_compare(process->ending->time, step_first_death(step)) < 0;
+    return moment_order(process->ending->time) < moment_order(step_first_death(step));
 }
 
 /* The line in which a rank misses another. NULL if some other fault came first. */

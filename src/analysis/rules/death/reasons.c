@@ -81,8 +81,8 @@ static bool follows_abort(const struct step *step, const struct ending *death)
             continue;
         if (!process->task || ended_in(process->task->ending, MANNER_SUCCESS))
             continue;
-        if (has_time(death) &&
-            moment_compare((struct moment){process->abort_ms, process->host}, death->time) < 0)
+        if (has_time(death) && moment_order((struct moment){process->abort_ms, process->host}) <
+                                   moment_order(death->time))
             return true;
     }
     return false;

@@ -32,7 +32,7 @@ static void add_pattern(const struct step *step, struct list *found,
     FOR_EACH (const struct complaint, complaint, unknown->complaints) {
         if (!may_be_fatal(step, complaint))
             continue;
-        if (!fatal || moment_compare(complaint->time, fatal->time) < 0)
+        if (!fatal || moment_order(complaint->time) < moment_order(fatal->time))
             fatal = complaint;
     }
     if (!fatal) {
@@ -52,14 +52,12 @@ static void add_pattern(const struct step *step, struct list *found,
 }
 
 /* Those that may have been fatal come first, earliest first. */
-static int compare_patterns(const void *left, const void *right)
+static struct sort_key fatal_first(const void *item)
 {
-    const struct candidate *first = left;
-    const struct candidate *second = right;
+    const struct candidate *pattern = item;
 
-    return FIRST_ORDER(compare_numbers(second->severity, first->severity),
-                       moment_compare(first->time, second->time),
-                       compare_unsigned(first->evidence[0].line, second->evidence[0].line));
+    return SORT_KEY(-(int)pattern->severity, moment_order(pattern->time),
+                    (int64_t)pattern->evidence[0].line);
 }
 
 void find_unknown_warning(const struct step *step, struct list *found)
@@ -69,7 +67,7 @@ void find_unknown_warning(const struct step *step, struct list *found)
     FOR_EACH (const struct unknown_warning, unknown, step->unknown_warnings)
         if (unknown->count)
             add_pattern(step, &all, unknown);
-    list_sort_by(&all, compare_patterns);
+    list_sort_by(&all, fatal_first);
     for (size_t i = 0; i < all.count && i < PATTERNS_SHOWN; i++)
         list_add(step->arena, found, all.items[i]);
     if (all.count <= PATTERNS_SHOWN)

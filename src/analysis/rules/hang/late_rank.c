@@ -40,10 +40,9 @@ static int64_t median_of(const struct step *step, const int64_t *values, size_t 
     return sorted[(count - 1) / 2];
 }
 
-static int compare_samples(const void *left, const void *right)
+static struct sort_key by_call(const void *sample)
 {
-    return compare_unsigned(((const struct sample *)left)->number,
-                            ((const struct sample *)right)->number);
+    return SORT_KEY((int64_t)((const struct sample *)sample)->number);
 }
 
 /* The calls that every rank has timed, in order. */
@@ -77,7 +76,7 @@ static struct list find_samples(const struct step *step, const struct communicat
     }
     FOR_EACH (struct sample, sample, samples)
         sample->usual_ms = median_of(step, sample->times_ms, size);
-    list_sort_by(&samples, compare_samples);
+    list_sort_by(&samples, by_call);
     return samples;
 }
 

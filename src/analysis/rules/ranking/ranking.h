@@ -4,10 +4,11 @@
 
 #include "analysis/rules/candidate.h"
 
+/* The worst comes last. */
 enum verdict {
     VERDICT_CLEAN,
-    VERDICT_DEGRADED,
     VERDICT_UNKNOWN,
+    VERDICT_DEGRADED,
     VERDICT_FAILED,
 };
 
