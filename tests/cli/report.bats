@@ -103,7 +103,7 @@ host_json() {
         finished_log a "$job" 0
         echo 'srun: error: Node failure on b' >"logs/slurm-$job.out"
     done
-    stand_in squeue "printf '%s|%s|$UID|NODE_FAIL|1772337600|1772337600|1772337700|0\\n' 7 7 8 8"
+    stand_in squeue "printf '%s|%s|$UID|NODE_FAIL|1772337600|1772337600|%s|0\\n' 7 7 1772337700 8 8 1772347700"
     nccld report --since 2026-01-01 --json >answer.json
     expect_equal "$(jq -c '[.failures[] | [.job, .step, .kind]]' answer.json)" '[[8,null,"node-failure"],[7,null,"node-failure"]]'
     expect_equal "$(nccld report --since 2026-01-01 --exclude 2>/dev/null)" b
@@ -222,4 +222,22 @@ host_json() {
     expect_in "$(script --quiet --command 'nccld report' /dev/null)" "of $(find logs -type f | wc -l) logs"
     run -0 --separate-stderr nccld report
     expect_equal "$stderr" ''
+}
+
+# died_under JOB START END: prints squeue's row of a job that ran on n1 until Slurm lost the node. Times are in minutes.
+died_under() {
+    local zero=$((EPOCHSECONDS / 86400 * 86400 - 86400))
+    header n1 "$1" 0 "start=$(date -u -d "@$((zero + 60 * $2))" +%FT%T.000Z)" >"logs/n1.$1.0.out"
+    echo "$1|$1|$UID|NODE_FAIL|$((zero + 60 * $2))|$((zero + 60 * $2))|$((zero + 60 * $3))|0"
+}
+
+@test "a node that dies once is no suspect, however many jobs it ran, and one that dies again is" {
+    touch slurm.conf
+    stand_in squeue 'cat queue'
+    { died_under 7 0 600 && died_under 8 300 600; } >queue
+    expect_equal "$(host_json n1 '[.blamed, .suspect, .reason]')" \
+        '[2,false,"blamed for hardware in 2 jobs of 1 user, all at one time"]'
+
+    died_under 9 601 605 >>queue
+    expect_equal "$(host_json n1 '[.blamed, .suspect]')" '[3,true]'
 }

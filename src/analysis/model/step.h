@@ -41,6 +41,7 @@ struct step {
     int64_t job, id, restart; /* `id` is as in log_name.h. */
     const char *file_name;    /* Of text that is known to be one job's, but not which job's. */
     const char *slurm_state;  /* Of its attempt, or NULL. */
+    int64_t slurm_end_ms;     /* Of that attempt. Not above 0 if it is unknown. */
     bool has_records;
     struct step_header header;
     enum level level;

@@ -99,7 +99,8 @@ static void add_visits(struct period *period, struct period_job *job, const stru
 }
 
 /* A warning counts too, such as that of a port which failed under a job that went on. */
-static void add_blame(struct period *period, struct period_job *job, const struct placing *placing)
+static void add_blame(struct period *period, struct period_job *job, const struct step *step,
+                      const struct placing *placing)
 {
     const struct candidate *candidate = placing->candidate;
 
@@ -114,7 +115,12 @@ static void add_blame(struct period *period, struct period_job *job, const struc
         if (!known)
             continue;
         known->kinds |= UINT64_C(1) << candidate->kind;
-        find_visit(period, known, job)->blamed |= candidate->class == CLASS_HARDWARE;
+        struct visit *visit = find_visit(period, known, job);
+        if (candidate->class != CLASS_HARDWARE)
+            continue;
+        visit->blamed = true;
+        visit->start_ms = step->header.start_ms;
+        visit->end_ms = host->log.ended ? job->time_ms : MAX(job->time_ms, step->slurm_end_ms);
     }
 }
 
@@ -220,7 +226,7 @@ static bool add_step(void *context, const struct judgement *judgement)
     if (step->id >= 0)
         add_visits(period, job, step, cause ? cause->candidate : NULL);
     FOR_EACH (const struct placing, placing, judgement->ranking.placings)
-        add_blame(period, job, placing);
+        add_blame(period, job, step, placing);
     if (cause)
         note_named_host(period, job, step, cause->candidate);
     job->is_over |= cause || step->outcome != OUTCOME_RUNNING;

@@ -43,8 +43,9 @@ struct visit {
     const struct period_host *host;
     struct period_job *job;
     bool failed;
-    bool is_unexplained; /* That failure may be this host's doing. */
-    bool blamed;         /* A finding of the class `hardware` names the host. */
+    bool is_unexplained;      /* That failure may be this host's doing. */
+    bool blamed;              /* A finding of the class `hardware` names the host. */
+    int64_t start_ms, end_ms; /* Of the last step in which one does. */
 };
 
 enum suspicion {

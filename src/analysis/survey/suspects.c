@@ -2,7 +2,7 @@
  * Which hosts keep breaking jobs. An administrator drains a suspect, so it takes one of three
  * strong reasons, which are tried in this order:
  *
- *   - It was blamed for hardware in several jobs.
+ *   - It was blamed for hardware in several jobs, and not all at one time.
  *   - One kind of error follows it across several users: see following.c.
  *   - Unexplained failures follow it far beyond chance: see chance.c.
  *
@@ -14,9 +14,8 @@
 #include "nccld/output.h"
 
 #include <math.h>
+#include <sys/param.h>
 
-/* One job may be bad luck, or a wrong diagnosis. */
-#define BLAMED_JOBS 2
 /* One user may run the same broken program on the same hosts again, and two may share one. */
 #define FOLLOWING_USERS 3
 /*
@@ -42,6 +41,23 @@ static void hold(struct period *period, struct period_host *host, enum suspicion
     host->user_count = users.count;
 }
 
+/* One fault may be bad luck or a wrong diagnosis, and it ends all the jobs that share the host. */
+static bool was_blamed_twice(const struct period_host *host)
+{
+    int64_t first_end_ms = INT64_MAX;
+
+    FOR_EACH (const struct visit, visit, host->visits)
+        if (visit->blamed)
+            first_end_ms = MIN(first_end_ms, visit->end_ms);
+    FOR_EACH (const struct visit, visit, host->visits) {
+        if (!visit->blamed)
+            continue;
+        if (visit->start_ms > first_end_ms || visit->end_ms - first_end_ms > LONGEST_WATCHDOG_MS)
+            return true;
+    }
+    return false;
+}
+
 static void weigh_blame(struct period *period, struct period_host *host)
 {
     FOR_EACH (const struct visit, visit, host->visits) {
@@ -49,10 +65,13 @@ static void weigh_blame(struct period *period, struct period_host *host)
         host->blamed += visit->blamed;
     }
     if (host->blamed) {
-        hold(period, host, host->blamed >= BLAMED_JOBS ? SUSPICION_SUSPECT : SUSPICION_LOOK, true);
+        bool is_suspect = host->blamed > 1 && was_blamed_twice(host);
+
+        hold(period, host, is_suspect ? SUSPICION_SUSPECT : SUSPICION_LOOK, true);
         host->reason = arena_printf(
-            &period->arena, "blamed for hardware in %zu job%s of %zu user%s", host->blamed,
-            plural(host->blamed), host->user_count, plural(host->user_count));
+            &period->arena, "blamed for hardware in %zu job%s of %zu user%s%s", host->blamed,
+            plural(host->blamed), host->user_count, plural(host->user_count),
+            host->blamed > 1 && !is_suspect ? ", all at one time" : "");
     } else if (host->kinds) {
         host->suspicion = SUSPICION_LOOK;
         host->reason = "named for how it is set up";

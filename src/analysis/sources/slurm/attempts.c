@@ -183,8 +183,10 @@ void add_attempts(struct job *job, const struct job_state *state)
         if (step && step->restart >= 0)
             restart = step->restart;
         job->last_restart = restart++;
-        FOR_EACH (struct step, own, steps)
+        FOR_EACH (struct step, own, steps) {
             own->slurm_state = attempt->state;
+            own->slurm_end_ms = attempt->end_ms;
+        }
         add_ending(job, attempt, &steps, attempt == last);
     }
     job->slurm_state = last->state;
