@@ -12,7 +12,7 @@ FUZZ_PROGRAMS = $(FUZZ:%=$(FUZZ_BUILD)/%)
 $(FUZZ_BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(NCCLD_CPPFLAGS) $(CPPFLAGS) -O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link \
-		-MMD -MP -c -o $@ $<
+		$(call track_headers,$$(FUZZ_BUILD)) -c -o $@ $<
 
 $(FUZZ_BUILD)/fuzzed.a: $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/%.o)
 	rm -f $@

@@ -48,7 +48,8 @@ NCCLD_OBJECTS := $(patsubst %.c,$(OBJ)/nccld/%.o,$(call sources_in,$(NCCLD_FOLDE
 
 $(OBJ)/nccld/%.o: %.c $(OBJ)/flags
 	@mkdir -p $(@D)
-	$(CC) $(NCCLD_CPPFLAGS) $(CPPFLAGS) $(NCCLD_CFLAGS) $(SPEED_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(NCCLD_CPPFLAGS) $(CPPFLAGS) $(NCCLD_CFLAGS) $(SPEED_FLAGS) $(CFLAGS) \
+		$(call track_headers,$$(OBJ)/nccld) -c -o $@ $<
 
 -include $(NCCLD_OBJECTS:.o=.d)
 

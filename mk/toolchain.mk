@@ -37,6 +37,10 @@ NCCLD_LDFLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 
 OBJ := $(BUILD)/obj
 
+# The list of headers names its object through a variable, since BUILD may be spelled otherwise next
+# time, and make would take that for another file.
+track_headers = -MMD -MP -MT '$1/$*.o'
+
 # A stamp is a file that is rewritten only when its text changes, so that what depends on it is
 # rebuilt just then. Its recipe pipes the text into this.
 UPDATE_STAMP = { text=$$(cat) && [ -n "$$text" ] && mkdir -p $(@D) && \
@@ -53,6 +57,7 @@ $(OBJ)/flags: FORCE
 
 $(OBJ)/%.o: %.c $(OBJ)/flags
 	@mkdir -p $(@D)
-	$(CC) $(NCCLD_CPPFLAGS) $(FOLDER_CPPFLAGS) $(CPPFLAGS) $(NCCLD_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(NCCLD_CPPFLAGS) $(FOLDER_CPPFLAGS) $(CPPFLAGS) $(NCCLD_CFLAGS) $(CFLAGS) \
+		$(call track_headers,$$(OBJ)) -c -o $@ $<
 
 -include $(wildcard $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d $(OBJ)/*/*/*/*/*.d)

@@ -14,7 +14,7 @@ UNIT_PROGRAMS := $(UNIT_TESTS:tests/unit/%.c=$(UNIT)/%)
 
 $(UNIT)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(NCCLD_CPPFLAGS) $(CPPFLAGS) $(UNIT_CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(NCCLD_CPPFLAGS) $(CPPFLAGS) $(UNIT_CFLAGS) $(call track_headers,$$(UNIT)) -c -o $@ $<
 
 $(UNIT)/tested.a: $(UNIT_SOURCES:%.c=$(UNIT)/%.o)
 	rm -f $@

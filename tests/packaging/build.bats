@@ -99,6 +99,15 @@ setup() {
     cmp build/slurm-version "$BUILT/slurm-version"
 }
 
+@test "a changed header rebuilds an object, however BUILD was spelled when that was made" {
+    local object=obj/src/base/span.o
+    make_in "$HERE" "$HERE/build/$object"
+    ln -s build link
+    touch before
+    make_in "$HERE" BUILD="$HERE/link" --what-if=include/nccld/span.h "$HERE/link/$object"
+    [[ build/$object -nt before ]]
+}
+
 @test "the plugin links libc alone" {
     [[ $(readelf -d "$BUILT/spanknccldebug.so" | awk '/NEEDED/ && !/ld-linux/ { print $NF }') == '[libc.so.6]' ]]
 }
