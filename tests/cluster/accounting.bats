@@ -133,7 +133,7 @@ revive_node() {
     start_node "$1"
 }
 
-@test "a node that died is named after the requeue, and after two jobs is a suspect" {
+@test "a node that died is named after the requeue, and is blamed in both its jobs but no suspect" {
     local jobs=()
     for name in first second; do
         start "${WAIT_ON_FIRST_ATTEMPT/up/$name}"'; srun nccl-lines info 1 "$@"' -N2 -x node3
@@ -154,7 +154,7 @@ revive_node() {
     launch nccld report --json
     expect_equal "$(jq -c '[.unasked, [.failures[] | [.kind, .hosts]]]' stdout)" \
         '[[],[["node-failure",["node2"]],["node-failure",["node2"]]]]'
-    expect_equal "$(nccld report --exclude)" node2
+    expect_equal "$(jq -c '.hosts[0] | [.host, .blamed, .suspect]' stdout)" '["node2",2,false]'
 
     # With no log of the first attempt, only FailedNode can name it, which came in Slurm 23.02.
     rm "$LOGS"/*."$JOB".*

@@ -59,6 +59,12 @@ END
     expect_verdict "$JOB" ', though its script went on: .*SIGKILL'
 }
 
+@test "gather is not advised for a shared folder, though a node has no log there" {
+    submit -N3 <<<'srun bash -c "[ \$SLURM_PROCID != 2 ] || exec sleep 1; exec nccl-lines start 1 sleep 500 exit 1"'
+    expect_verdict "$JOB" ': '
+    expect_equal "$(tail -n 1 stderr)" "nccld: more: nccld diagnose $JOB"
+}
+
 @test "a script that fails after its steps have succeeded has its own error quoted" {
     submit -N2 <<<'srun nccl-lines start 1; cp missing.pt model.pt'
     expect_verdict "$JOB" ": it exited with code 1; .*cannot stat 'missing.pt'"
@@ -123,12 +129,22 @@ END
 }
 
 @test "a step that only answers no is no crash, and hides no later one" {
-    submit -N2 <<<'srun test -e checkpoint || echo starting afresh; srun nccl-lines start 1'
-    expect_match 'JobState=COMPLETED' <(scontrol show job "$JOB")
-    expect_no_verdict
+    # On one node, it leaves no log.
+    for question in 'srun test -e checkpoint' 'srun -N1 -n1 -w node2 test -e checkpoint'; do
+        submit -N2 -w 'node[1-2]' <<<"$question || echo starting afresh; srun nccl-lines start 1"
+        expect_match 'JobState=COMPLETED' <(scontrol show job "$JOB")
+        expect_no_verdict
+        expect_status 3 nccld diagnose --dir "$LOGS" "$JOB" >diagnosis
+        expect_match '^next +nothing, if the script meant to go on' diagnosis
 
-    submit -N2 <<<'srun test -e checkpoint || echo starting afresh; srun bash -c "$TRAIN"'
-    expect_verdict "$JOB" ': rank 1 on node2 died of signal 11'
+        submit -N2 -w 'node[1-2]' <<<"$question || echo starting afresh; srun bash -c \"\$TRAIN\""
+        expect_verdict "$JOB" ': rank 1 on node2 died of signal 11'
+        expect_match 'died of signal 11' <(nccld diagnose --dir "$LOGS" "$JOB" | sed -n 2p)
+    done
+
+    submit -N2 <<<'srun test -e checkpoint || echo starting afresh; srun nccl-lines start 1; cp a b'
+    expect_verdict "$JOB" ": it exited with code 1; .*cannot stat 'a'"
+    expect_match "the job failed; .*cannot stat 'a'" <(nccld diagnose --dir "$LOGS" "$JOB" | sed -n 2p)
 
     submit -N2 <<<'srun bash -c "kill -SEGV \$\$"; echo done'
     expect_verdict "$JOB" ', though its script went on: .*SIGSEGV'

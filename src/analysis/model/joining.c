@@ -44,7 +44,7 @@ static void index_step(struct joining *joining, struct step *step)
         list_add(arena, table_item(arena, &joining->by_exit, key, sizeof(struct list)), step);
     }
     joining->end_ms = MAX(joining->end_ms, step->end_ms);
-    if (!step_has_succeeded(step))
+    if (!step_has_succeeded(step) && !step->was_passed_over)
         joining->last = step;
 }
 
@@ -288,7 +288,7 @@ static void defer_script(struct job *job, size_t at)
     for (size_t i = 0; i < job->steps.count; i++) {
         struct step *step = job->steps.items[i];
 
-        if (!is_launched_by(step, batch) || !shows_failure(step))
+        if (!is_launched_by(step, batch) || step->was_passed_over || !shows_failure(step))
             continue;
         batch->judged_with = step;
         if (i > at) {
@@ -301,6 +301,14 @@ static void defer_script(struct job *job, size_t at)
 
 void job_join_output(struct job *job)
 {
+    const struct step *last = job_last_attempt(job);
+
+    FOR_EACH (struct step, step, job->steps) {
+        if (step->id == LOG_STEP_BATCH || !step->has_records || step->end_ms == NO_TIME)
+            continue;
+        if (step->job == last->job && step->restart == last->restart)
+            step->was_passed_over = step->end_ms < last->header.start_ms && !step_ran_nccl(step);
+    }
     if (job->events.count)
         join_events(job);
     for (size_t i = 0; i < job->steps.count; i++)

@@ -62,13 +62,15 @@ static void defer_to(struct arena *arena, struct report *batch, const struct rep
     batch->coverage = arena_printf(arena, "it is judged with %s", other->title);
 }
 
-/* A step that is only thin, or was cancelled, hides no other step's findings. */
+/* A step that is only thin, was cancelled or may have answered no hides no other's findings. */
 static int trouble_of(const struct report *report)
 {
     const struct finding *first = list_first(&report->findings);
 
     if (report->is_part_of_another)
         return 0;
+    if (report->is_bare_exit)
+        return report->verdict == VERDICT_FAILED ? 4 : 2;
     if (first && first->severity == SEVERITY_ERROR)
         return first->class == CLASS_SLURM ? 4 : 5;
     if (report->verdict == VERDICT_DEGRADED)

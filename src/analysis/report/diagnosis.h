@@ -49,7 +49,7 @@ struct report {
     char *article; /* Markup for the page, and only in the first few reports; else NULL. */
     bool is_part_of_another;  /* A batch step whose ranks were all judged with other steps. */
     bool shows_nccl;          /* Its logs or its errors tell that it used NCCL. */
-    bool shows_signal;        /* One of its tasks died of one. */
+    bool is_bare_exit;        /* As in the ranking. */
     bool lacks_logs;          /* Its nodes may have some that we do not. */
     struct list findings;     /* The likeliest cause first. */
     const char *aftermath;    /* What became of the other processes, or NULL. */

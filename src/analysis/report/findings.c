@@ -136,6 +136,9 @@ struct finding *make_placed_finding(struct arena *arena, const struct step *step
         shown.severity = SEVERITY_ERROR;
         cite(&shown, ranking->effect->evidence[0]);
     }
+    if (placing->standing == STANDING_CAUSE && ranking->is_bare_exit &&
+        ranking->verdict != VERDICT_FAILED)
+        shown.next = "nothing, if the script meant to go on after it, as after `srun test -e FILE`";
     if (placing->standing == STANDING_LATER)
         shown.what = SAY(step, "later%s, %s%s", say_where(step, &shown.hosts),
                          shown.wording == WORDING_PREDICATE ? "a process " : "", shown.what);

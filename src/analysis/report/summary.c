@@ -33,18 +33,24 @@ static bool has_only_other_lines(const struct step *step)
     return (step->events.count || step->has_output) && !step->has_warnings;
 }
 
+static size_t count_logs(const struct step *step)
+{
+    size_t count = 0;
+
+    FOR_EACH (const struct host, host, step->hosts)
+        count += is_in_fleet(host) && host->log.exists;
+    return count;
+}
+
 static void append_logs(const struct job *job, const struct step *step, struct buffer *text)
 {
     size_t processes = 0;
-    size_t logs = 0;
 
     FOR_EACH (const struct process, process, step->processes)
         processes += process->pid >= 0 && process->host->logged;
-    FOR_EACH (const struct host, host, step->hosts)
-        logs += is_in_fleet(host) && host->log.exists;
 
     if (step->listed_count)
-        buffer_printf(text, "logs from %zu of %s, %s", logs,
+        buffer_printf(text, "logs from %zu of %s, %s", count_logs(step),
                       say_count(step, step->fleet_size, "node"),
                       say_count(step, processes, "process"));
     else if (step->logged_count)
@@ -320,14 +326,6 @@ static const char *say_last_words(struct arena *arena, const struct step *step)
                         say_quote(step, span_of(best->text)));
 }
 
-static bool was_a_task_signalled(const struct step *step)
-{
-    FOR_EACH (const struct task, task, step->tasks)
-        if (task->ending && task->ending->signal > 0)
-            return true;
-    return false;
-}
-
 /* Whether more evidence could tell more. */
 static bool is_open(const struct ranking *ranking)
 {
@@ -358,8 +356,9 @@ void summarise_step(struct arena *arena, const struct job *job, const struct ste
 {
     report->coverage = arena_string(arena, say_coverage(job, step, ranking));
     report->shows_nccl = step_ran_nccl(step) || output_mentions_nccl(step);
-    report->shows_signal = was_a_task_signalled(step);
-    report->lacks_logs = !job->has_logs || say_gathering(job, step);
+    report->is_bare_exit = ranking->is_bare_exit;
+    /* A folder that has the logs of two nodes is shared, so nothing is left to fetch. */
+    report->lacks_logs = !job->has_logs || (count_logs(step) < 2 && say_gathering(job, step));
     report->aftermath = arena_string(arena, say_aftermath(step, ranking->cause));
     report->advice = arena_string(arena, say_what_to_collect(job, step, ranking));
     if (ranking->verdict == VERDICT_UNKNOWN && !ranking->placings.count)

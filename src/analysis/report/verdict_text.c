@@ -36,31 +36,18 @@ void append_late_verdict(const struct verdict_context *context, struct buffer *o
     buffer_append(out, SPAN("\n"));
 }
 
-/* Scripts also run steps to ask a question, as in `srun test -e checkpoint || ...`. */
-static bool is_only_an_exit_code(const struct report *report)
-{
-    const struct finding *finding = list_first(&report->findings);
-
-    return finding->kind == KIND_TASK_FAILED && !report->shows_nccl && !report->shows_signal;
-}
-
 /* The logs of a job that was requeued hold its earlier attempts too. */
 static const struct report *find_failure(const struct diagnosis *diagnosis, bool went_on)
 {
     const struct job_report *job = list_first(&diagnosis->jobs);
-    const struct report *first = NULL;
 
     FOR_EACH (const struct report, report, diagnosis->reports) {
         if (report->verdict != VERDICT_FAILED || is_of_earlier_attempt(job, report))
             continue;
-        if (!report->findings.count)
-            continue;
-        if (!is_only_an_exit_code(report))
+        if (report->findings.count && !(went_on && report->is_bare_exit))
             return report;
-        if (!first)
-            first = report;
     }
-    return went_on ? NULL : first;
+    return NULL;
 }
 
 static bool shows_nccl(const struct diagnosis *diagnosis)

@@ -198,12 +198,33 @@ static bool is_wait(enum kind kind)
                      KIND_FILESYSTEM_HANG);
 }
 
+/* No log shows that it used NCCL, and all that is known of its failure is exit codes. */
+static bool is_bare_exit(const struct step *step, const struct candidate *cause)
+{
+    if (!cause || cause->kind != KIND_TASK_FAILED || cause->topic != KIND_UNRECOGNIZED)
+        return false;
+    FOR_EACH (const struct ending, death, step->deaths)
+        if (death->manner != MANNER_EXIT || died_of(death, SIGABRT))
+            return false;
+    return !step->has_records || !step_ran_nccl(step);
+}
+
+/* The script may have meant the step to end as it did. */
+static bool may_be_intended(const struct step *step, const struct ranking *ranking)
+{
+    if (!ranking->is_bare_exit)
+        return ranking->cause && ranking->cause->may_be_intended;
+    if (ranking->cause->quotes_error)
+        return false;
+    return step->was_passed_over || (step->is_one_of_several && slurm_says(step, "COMPLETED"));
+}
+
 static bool has_failed(const struct step *step, const struct ranking *ranking)
 {
     const struct candidate *cause = ranking->cause;
 
     if (step->outcome == OUTCOME_FAILED)
-        return !cause || !cause->may_be_intended;
+        return !may_be_intended(step, ranking);
     if (step->outcome == OUTCOME_SUCCEEDED)
         return cause && !cause->inconclusive;
     if (first_event(step, EVENT_TIMEOUT) || first_event(step, EVENT_NCCL_ERROR))
@@ -272,6 +293,7 @@ struct ranking rank_candidates(const struct step *step, const struct list *candi
     placings = sort_by_standing(step, &placings);
     leave_out_repeats(&placings);
     ranking.placings = sort_by_standing(step, &placings);
+    ranking.is_bare_exit = is_bare_exit(step, ranking.cause);
     ranking.verdict = find_verdict(step, &ranking);
     return ranking;
 }

@@ -33,6 +33,7 @@ struct ranking {
     struct list placings;           /* By standing, and then the best first. */
     const struct candidate *cause;  /* Or NULL. */
     const struct candidate *effect; /* The failure that the cause explains, or NULL. */
+    bool is_bare_exit; /* It may only have answered no, as `srun test -e checkpoint` does. */
 };
 
 struct ranking rank_candidates(const struct step *step, const struct list *candidates);

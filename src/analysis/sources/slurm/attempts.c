@@ -118,7 +118,7 @@ static struct list find_steps(struct job *job, const struct job_state *state,
 static bool was_ended_by(const struct step *step, const struct attempt *attempt,
                          const struct event *ending)
 {
-    if (step_has_succeeded(step))
+    if (step_has_succeeded(step) || step->was_passed_over)
         return false;
     /* Any step that failed accounts for a job that failed. */
     if (ending->type == EVENT_JOB_FAILED)
@@ -193,4 +193,7 @@ void add_attempts(struct job *job, const struct job_state *state)
     /* A job with no line to go by still gets its report. */
     if (!job->has_logs)
         step_with_no_number(job, job->last_restart, true)->slurm_state = last->state;
+    FOR_EACH (struct step, step, job->steps)
+        if (step->is_rest_of_job && !step->slurm_state)
+            step->slurm_state = last->state;
 }
