@@ -201,12 +201,18 @@ static bool is_wait(enum kind kind)
 /* No log shows that it used NCCL, and all that is known of its failure is exit codes. */
 static bool is_bare_exit(const struct step *step, const struct candidate *cause)
 {
+    if (step->outcome != OUTCOME_FAILED || (step->has_records && step_ran_nccl(step)))
+        return false;
     if (!cause || cause->kind != KIND_TASK_FAILED || cause->topic != KIND_UNRECOGNIZED)
         return false;
+    FOR_EACH (const struct event, event, step->events)
+        if (is_live(event) &&
+            !IS_ONE_OF(event->type, EVENT_TASK_EXIT, EVENT_SIGNALLED, EVENT_JOB_FAILED))
+            return false;
     FOR_EACH (const struct ending, death, step->deaths)
         if (death->manner != MANNER_EXIT || died_of(death, SIGABRT))
             return false;
-    return !step->has_records || !step_ran_nccl(step);
+    return true;
 }
 
 /* The script may have meant the step to end as it did. */
