@@ -141,6 +141,19 @@ first_quote() {
     done
 }
 
+@test "nor are they why a later command of the script failed" {
+    write_logs 2 '9 0-1 exit 0'
+    touch slurm.conf
+    stand_in squeue "echo '7|7|$UID|FAILED|1740798000|1740798000|1740798010|0'"
+    printf '%s\n' '[W301 04:00:09.1 TCPStore.cpp:115] [c10d] recvVector failed on SocketImpl(fd=4): got 0 bytes' \
+        "cp: cannot stat 'model.pt': No such file or directory" >logs/slurm-7.out
+    expect_equal "$(answer 7)" 'failed task-failed'
+    expect_in "$(nccld diagnose 7 | grep ^cause)" "cannot stat 'model.pt'"
+    # A step with no log may fail of them, though.
+    echo "$EXITS" >>logs/slurm-7.out
+    expect_equal "$(answer 7)" 'failed peer-lost'
+}
+
 @test "a rank that died of a lost connection withholds clean, though its script went on" {
     write_logs 2 '9 0-1 exit 0'
     printf '[rank1]: %s\n' 'Traceback (most recent call last):' 'RuntimeError: Connection reset by peer' >7.out

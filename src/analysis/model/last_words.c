@@ -210,9 +210,10 @@ static void note_in_process(struct step *step, const struct event *event)
         add_complaint(step, event);
 }
 
+/* Its ranks did, even if the script then failed. */
 static bool has_ended_well(const struct step *step)
 {
-    if (step->outcome == OUTCOME_FAILED)
+    if (step->outcome == OUTCOME_FAILED && !step->is_rest_of_job)
         return false;
     if (step->deaths.count || step->restarted_deaths.count)
         return false;
