@@ -57,7 +57,7 @@ static bool pull(struct input *input, struct stage *stage, size_t limit)
 
     if (!stage->data)
         stage->data = must(malloc(STAGE_SIZE));
-    if (kept)
+    else if (kept)
         memmove(stage->data, stage->left.data, kept);
     size_t size = read_source(input, stage, stage->data + kept, limit - kept);
     stage->left = (struct span){stage->data, kept + size};

@@ -218,8 +218,10 @@ static bool is_bare_exit(const struct step *step, const struct candidate *cause)
 /* The script may have meant the step to end as it did. */
 static bool may_be_intended(const struct step *step, const struct ranking *ranking)
 {
+    if (!ranking->cause)
+        return false;
     if (!ranking->is_bare_exit)
-        return ranking->cause && ranking->cause->may_be_intended;
+        return ranking->cause->may_be_intended;
     if (ranking->cause->quotes_error)
         return false;
     return step->was_passed_over || (step->is_one_of_several && slurm_says(step, "COMPLETED"));
