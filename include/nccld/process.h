@@ -38,6 +38,8 @@ struct span process_status_field(pid_t pid, struct span key, struct buffer *stat
 struct span process_read_link(pid_t pid, const char *name, char out[PATH_MAX]);
 /* The path of the regular file that our own descriptor is, ended by NUL. Empty if it is none. */
 struct span process_own_file(int fd, char out[PATH_MAX]);
+/* Its size as far as this host knows, since a file server may hang. 0 on failure. */
+int64_t process_own_file_size(int fd);
 /* A descriptor that shares the open file of another process's, from Linux 5.6; or -1. */
 int process_take_fd(pid_t pid, int fd);
 /* True if its descriptor and ours come from the same call of open. */

@@ -32,6 +32,7 @@ struct reader_options {
 struct reader_entry {
     struct span text; /* With no line end; an escaped "#nccld" is restored. */
     uint64_t number;
+    int64_t end;        /* The bytes of text up to here, with its line end. */
     bool cut;           /* The file, or a NUL hole, ended it. */
     struct span kind;   /* Empty unless it is a record. */
     struct span fields; /* A record's, for record_find. */

@@ -23,9 +23,10 @@ struct target_file {
     struct log_name name;
     struct stat status;
     enum target_origin origin;
-    bool was_found;         /* Nobody named it: it is the output of a job that was named. */
-    bool limits_unpacking;  /* As in reader_options. */
-    uint64_t earlier_lines; /* So many at its start are other runs', and are passed over. */
+    bool was_found;        /* Nobody named it: it is the output of a job that was named. */
+    bool limits_unpacking; /* As in reader_options. */
+    bool is_shared;        /* Other jobs may have added to it after this one. */
+    int64_t start;         /* The bytes before are other runs', and are passed over. */
 
     int64_t position; /* Before the last sort. */
                       /* Set by target_assign_jobs. */

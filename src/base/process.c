@@ -69,6 +69,15 @@ struct span process_own_file(int fd, char out[PATH_MAX])
     return (struct span){out, (size_t)size};
 }
 
+int64_t process_own_file_size(int fd)
+{
+    struct statx status;
+
+    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) != 0)
+        return 0;
+    return (int64_t)status.stx_size;
+}
+
 int process_take_fd(pid_t pid, int fd)
 {
     int process = (int)syscall(SYS_pidfd_open, pid, 0);

@@ -35,7 +35,8 @@ struct reader {
 
     char *data;
     size_t capacity;
-    size_t begin; /* From here to `end` is not yet given. */
+    int64_t passed; /* The bytes before `data`. */
+    size_t begin;   /* From here to `end` is not yet given. */
     size_t end;
     size_t scanned; /* So many bytes from `begin` are known to hold no line end. */
     bool has_cr, has_nul;
@@ -104,6 +105,7 @@ static bool refill(struct reader *reader)
     reader_origin(reader); /* Its record is about to leave the buffer. */
     memmove(reader->data, reader->data + reader->begin, kept);
 
+    reader->passed += (int64_t)reader->begin;
     reader->begin = 0;
     reader->end = kept;
     if (reader->capacity - kept < INPUT_LEAST_READ) {
@@ -274,6 +276,7 @@ bool reader_next(struct reader *reader, struct reader_entry *entry)
 
     if (!take_plain_line(reader, entry) && !take_any_line(reader, entry, &starts_line))
         return false;
+    entry->end = reader->passed + (int64_t)reader->begin;
     entry->kind.data = entry->fields.data = entry->text.data;
     entry->kind.size = entry->fields.size = 0;
     if (starts_line && (entry->text.data[0] == '#' || entry->text.data[0] == '\\'))

@@ -78,9 +78,11 @@ struct event {
     /* Set by scan_add_event. */
     struct evidence evidence;
     uint64_t order;
-    uint64_t position;    /* Of its line in its file. */
-    uint64_t count;       /* Lines alike that came together. */
-    uint64_t plain_lines; /* The program's ordinary lines before it in its file. */
+    uint64_t position;      /* Of its line in its file. */
+    int64_t line_end;       /* The same in bytes. */
+    bool is_in_shared_file; /* It may be a later job's. */
+    uint64_t count;         /* Lines alike that came together. */
+    uint64_t plain_lines;   /* The program's ordinary lines before it in its file. */
 
     /* Once the step is settled. */
     struct process *process; /* Never NULL, though it may have no host, rank or pid. */

@@ -70,6 +70,14 @@ struct step *job_step(struct job *job, int64_t id, int64_t step, int64_t restart
     return *place;
 }
 
+struct step *job_earlier_attempt(struct job *job, int64_t id, int64_t restart)
+{
+    struct step *step = job_step(job, id, -1, -1, 1 + restart);
+
+    step->restart = restart;
+    return step;
+}
+
 static struct sort_key by_start(const struct step *step)
 {
     return SORT_KEY(step->header.start_ms, step->restart);

@@ -29,6 +29,7 @@
 struct recorded_output {
     const char *path;
     int64_t log_owner;
+    int64_t start; /* Its size before the first srun wrote to it. -1 if Slurm opened it. */
 };
 
 /* A file that was read, and how to read it again. With no path, job_free closes `fd`. */
@@ -77,6 +78,8 @@ void job_date_output(struct job *job, int64_t written_ms, bool is_sure);
 
 /* Makes it if it does not exist. Slurm reuses job ids, and `reuse` counts how often. */
 struct step *job_step(struct job *job, int64_t id, int64_t step, int64_t restart, int64_t reuse);
+/* The step with no number that stands for an attempt before the last. */
+struct step *job_earlier_attempt(struct job *job, int64_t id, int64_t restart);
 /* Of the steps that have records, the one that began last; NULL if none has any. */
 struct step *job_last_attempt(const struct job *job);
 /* The step that ran on other nodes while the batch script's own rank began, or NULL. */

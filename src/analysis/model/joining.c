@@ -1,21 +1,39 @@
 /*
  * A job's output seldom says which step a line is from. But a step's lines come before srun's
  * report of its end, so the output is read backwards, from each line that can be tied to a step.
+ * They also come after the size that the file had as its srun began, where the logs record that.
  */
 #include "event.h"
 #include "job.h"
 #include "thresholds.h"
 
 #include "nccld/log_name.h"
+#include "nccld/path.h"
+
+struct failure {
+    struct step *step;
+    const struct task *task;
+    const void *reader; /* The pass through a file that last met its report. */
+};
 
 struct joining {
     struct job *job;
-    struct table by_number; /* Steps: the last attempt at each. */
+    struct list steps;      /* Those with a number, as they began. */
+    struct table by_number; /* Lists of steps: the attempts at each. */
     struct table by_pid;    /* Steps: the last that had such a process. */
-    struct table by_exit;   /* Lists of steps, by a task that failed in them and how. */
+    struct table by_exit;   /* Lists of failures, by task and status, the earliest first. */
+    struct table exits;     /* The tasks whose end a step has recorded, by step and number. */
     struct step *last;      /* The one that began last, of those that did not succeed. */
-    int64_t id, end_ms;
+    int64_t id;
     bool is_heterogeneous;
+};
+
+/* Where a pass through one file stands. */
+struct place {
+    struct span name;
+    size_t unpassed;      /* So many of the steps are left to compare with it. */
+    struct step *running; /* The last that is known to have begun before it, or NULL. */
+    struct step *coming;  /* The first that is known to have begun after it, or NULL. */
 };
 
 static struct key exit_key(int64_t task, int64_t code, int64_t signal)
@@ -25,25 +43,29 @@ static struct key exit_key(int64_t task, int64_t code, int64_t signal)
     return NUMBER_KEY(task << 16 | status);
 }
 
-static void index_step(struct joining *joining, struct step *step)
+static struct key task_key(const struct step *step, int64_t task)
+{
+    return (struct key){.scope = step, .number = (uint64_t)task};
+}
+
+static void index_step(struct joining *joining, struct step *step, struct list *failures)
 {
     struct arena *arena = &joining->job->arena;
 
     joining->id = step->job;
     joining->is_heterogeneous |= step->has_records && step->header.het_job >= 0;
-    table_set(arena, &joining->by_number, NUMBER_KEY(step->id), step);
+    list_add(arena,
+             table_item(arena, &joining->by_number, NUMBER_KEY(step->id), sizeof(struct list)),
+             step);
     FOR_EACH (const struct process, process, step->processes)
         table_set(arena, &joining->by_pid, NUMBER_KEY(process->pid), step);
     FOR_EACH (const struct task, task, step->tasks) {
-        const struct ending *ending = task->ending;
-
-        if (task->is_script || !ended_badly(ending))
+        if (task->is_script || !task->ending)
             continue;
-
-        struct key key = exit_key(task->number, ending->code, ending->signal);
-        list_add(arena, table_item(arena, &joining->by_exit, key, sizeof(struct list)), step);
+        table_add(arena, &joining->exits, task_key(step, task->number));
+        if (ended_badly(task->ending))
+            LIST_ADD_COPY(arena, failures, (struct failure){step, task, NULL});
     }
-    joining->end_ms = MAX(joining->end_ms, step->end_ms);
     if (!step_has_succeeded(step) && !step->was_passed_over)
         joining->last = step;
 }
@@ -55,16 +77,31 @@ static struct sort_key by_start(const void *item)
     return SORT_KEY(step->header.start_ms, step->id);
 }
 
+static struct sort_key by_end(const void *item)
+{
+    const struct failure *failure = item;
+
+    return SORT_KEY(failure->task->ending->time.ms, failure->step->id);
+}
+
 static void index_steps(struct joining *joining)
 {
-    struct list steps = {0};
+    struct arena *arena = &joining->job->arena;
+    struct list failures = {0};
 
     FOR_EACH (struct step, step, joining->job->steps)
         if (step->id >= 0 && !is_part_of_another(step))
-            list_add(&joining->job->arena, &steps, step);
-    list_sort_by(&steps, by_start);
-    FOR_EACH (struct step, step, steps)
-        index_step(joining, step);
+            list_add(arena, &joining->steps, step);
+    list_sort_by(&joining->steps, by_start);
+    FOR_EACH (struct step, step, joining->steps)
+        index_step(joining, step, &failures);
+    list_sort_by(&failures, by_end);
+    FOR_EACH (struct failure, failure, failures) {
+        const struct ending *ending = failure->task->ending;
+        struct key key = exit_key(failure->task->number, ending->code, ending->signal);
+
+        list_add(arena, table_item(arena, &joining->by_exit, key, sizeof(struct list)), failure);
+    }
 }
 
 /* For what no step with a log accounts for: a step with no NCCL, or the script itself. */
@@ -76,15 +113,132 @@ static struct step *rest_of_job(const struct joining *joining)
     return rest;
 }
 
-/* srun reports each task's failure once, so each report uses up one step's. */
-static struct step *take_step_by_exit(const struct joining *joining, const struct event *event)
+static struct place *end_of_file(const struct joining *joining, const struct event *event)
 {
-    struct list *steps =
-        table_find(&joining->by_exit, exit_key(event->subject.task, event->code, event->signal));
+    struct place place = {.name = span_of(path_last_name(event->evidence.file)),
+                          .unpassed = joining->steps.count};
 
-    if (!steps || !steps->count)
+    return ARENA_COPY(&joining->job->arena, place);
+}
+
+/* NULL unless the step recorded how long the file was as it began. */
+static const int64_t *find_start(const struct place *place, const struct step *step)
+{
+    return table_find(&step->output_starts, NAME_KEY(place->name));
+}
+
+/* True if a step began between that event and the last one. */
+static bool move_back_to(const struct joining *joining, struct place *place,
+                         const struct event *event)
+{
+    const struct step *coming = place->coming;
+
+    for (place->running = NULL; place->unpassed && !place->running;) {
+        struct step *step = joining->steps.items[place->unpassed - 1];
+        const int64_t *start = find_start(place, step);
+
+        if (start && *start < event->line_end) {
+            place->running = step;
+            continue;
+        }
+        if (start)
+            place->coming = step;
+        place->unpassed--;
+    }
+    return place->coming != coming;
+}
+
+static bool has_begun(const struct place *place, const struct step *step)
+{
+    if (!step)
+        return false;
+    return !place->coming || compare_keys(by_start(step), by_start(place->coming)) < 0;
+}
+
+/* srun reports each task's failure once, so each report uses up one step's. */
+static struct step *take_step_by_exit(const struct joining *joining, const struct place *place,
+                                      const struct event *event)
+{
+    const struct subject *subject = &event->subject;
+    const struct list *failures =
+        table_find(&joining->by_exit, exit_key(subject->task, event->code, event->signal));
+    struct failure *best = NULL;
+
+    for (size_t i = failures ? failures->count : 0; i-- > 0;) {
+        struct failure *failure = failures->items[i];
+
+        if (failure->reader == place || !has_begun(place, failure->step))
+            continue;
+        if (subject->host.size &&
+            step_find_host(failure->step, subject->host) != failure->task->host)
+            continue;
+
+        /* Steps may each write to a file of their own. */
+        bool is_sure = !place->running || find_start(place, failure->step);
+        if (!best || is_sure)
+            best = failure;
+        if (is_sure)
+            break;
+    }
+    if (!best)
         return NULL;
-    return steps->items[--steps->count];
+    best->reader = place;
+    return best->step;
+}
+
+/* For a report of srun's that fits no failure: the step's records show that it is not about it. */
+static bool rules_out(const struct joining *joining, const struct step *step,
+                      const struct event *report)
+{
+    int64_t task_count = step->header.task_count;
+
+    if (step->id == LOG_STEP_BATCH)
+        return true;
+    if (joining->is_heterogeneous)
+        return false;
+    if (task_count > 0 && report->subject.task >= task_count)
+        return true;
+    return table_find(&joining->exits, task_key(step, report->subject.task)) != NULL;
+}
+
+static bool all_rule_out(const struct joining *joining, const struct event *report)
+{
+    FOR_EACH (const struct step, step, joining->steps)
+        if (!rules_out(joining, step, report))
+            return false;
+    return true;
+}
+
+/*
+ * In a file that a later job may have added to, a report that cannot be of this job's steps shows
+ * that one has. This job's part then ended with its own last report.
+ */
+static struct list find_own_events(const struct joining *joining)
+{
+    struct list own = {0};
+    const struct place *place = NULL;
+    const char *file = NULL;
+    size_t sure_count = 0;
+    bool has_ended = false;
+
+    FOR_EACH (const struct event, event, joining->job->events) {
+        if (event->evidence.file != file) {
+            file = event->evidence.file;
+            place = end_of_file(joining, event);
+            sure_count = own.count;
+            has_ended = false;
+        }
+        if (has_ended)
+            continue;
+        list_add(&joining->job->arena, &own, event);
+        if (!event->is_in_shared_file || event->type != EVENT_TASK_EXIT)
+            continue;
+        has_ended = !take_step_by_exit(joining, place, event) && all_rule_out(joining, event);
+        if (has_ended)
+            own.count = sure_count;
+        sure_count = own.count;
+    }
+    return own;
 }
 
 static bool is_launched_step(int64_t id)
@@ -92,19 +246,31 @@ static bool is_launched_step(int64_t id)
     return id >= 0 && id != LOG_STEP_BATCH;
 }
 
-static struct step *find_tied_step(const struct joining *joining, const struct event *event)
+static struct step *find_numbered_step(const struct joining *joining, const struct place *place,
+                                       int64_t number)
+{
+    const struct list *attempts = table_find(&joining->by_number, NUMBER_KEY(number));
+    struct step *found = NULL;
+
+    if (attempts)
+        FOR_EACH (struct step, step, *attempts)
+            if (has_begun(place, step))
+                found = step;
+    return found ? found : rest_of_job(joining);
+}
+
+static struct step *find_tied_step(const struct joining *joining, const struct place *place,
+                                   const struct event *event)
 {
     struct step *step = NULL;
 
-    if (event->job && is_launched_step(event->step)) {
-        step = table_find(&joining->by_number, NUMBER_KEY(event->step));
-        return step ? step : rest_of_job(joining);
-    }
+    if (event->job && is_launched_step(event->step))
+        return find_numbered_step(joining, place, event->step);
     if (event->subject.pid >= 0)
         step = table_find(&joining->by_pid, NUMBER_KEY(event->subject.pid));
-    if (!step && event->type == EVENT_TASK_EXIT)
-        step = take_step_by_exit(joining, event);
-    return step;
+    if (has_begun(place, step))
+        return step;
+    return event->type == EVENT_TASK_EXIT ? take_step_by_exit(joining, place, event) : NULL;
 }
 
 static void add_to_step(struct step *step, const struct event *event)
@@ -138,41 +304,67 @@ static void add_by_date(struct job *job, const struct event *event)
         job->untimely_count++;
 }
 
-static bool ran_until_job_ended(const struct joining *joining, const struct step *step)
+/* The attempt at the job during which the file came to that place. */
+static int64_t find_restart(const struct joining *joining, const struct place *place)
 {
-    if (step->id < 0 || step_has_succeeded(step))
-        return false;
-    if (!joining->last || step->restart != joining->last->restart)
-        return false;
-    return step->end_ms == NO_TIME || step->end_ms >= joining->end_ms - JOB_END_MS;
+    const struct step *last = list_last(&joining->steps);
+
+    if (!place->coming)
+        return last ? last->restart : -1;
+    return place->running ? place->running->restart : MAX(place->coming->restart - 1, 0);
 }
 
-/* The job's end is that of every step that was still running. */
-static void share_out(const struct joining *joining, const struct event *event)
+/* The end of an attempt at the job is that of every step that was still running. */
+static void share_out(const struct joining *joining, const struct place *place,
+                      const struct event *event)
 {
-    bool shared = false;
+    const struct step *last = list_last(&joining->steps);
+    int64_t restart = find_restart(joining, place);
+    int64_t end_ms = NO_TIME;
+    bool is_shared = false;
 
-    FOR_EACH (struct step, step, joining->job->steps)
-        if (ran_until_job_ended(joining, step)) {
-            LIST_ADD_COPY(step->arena, &step->events, *event);
-            shared = true;
-        }
-    if (!shared)
+    FOR_EACH (const struct step, step, joining->steps)
+        if (step->restart == restart)
+            end_ms = MAX(end_ms, step->end_ms);
+    FOR_EACH (struct step, step, joining->steps) {
+        if (step->restart != restart || step->was_passed_over || step_has_succeeded(step))
+            continue;
+        if (step->end_ms != NO_TIME && step->end_ms < end_ms - JOB_END_MS)
+            continue;
+        LIST_ADD_COPY(step->arena, &step->events, *event);
+        is_shared = true;
+    }
+    if (is_shared)
+        return;
+    if (last && restart < last->restart)
+        add_to_step(job_earlier_attempt(joining->job, joining->id, restart), event);
+    else
         add_to_step(rest_of_job(joining), event);
 }
 
-/* `next` is the step of the event that follows it in its file, or NULL. */
-static struct step *find_step(const struct joining *joining, const struct event *event,
-                              struct step *next)
+/* What follows a step's start is its own, if it failed. Else it may be the script's. */
+static struct step *guess_step(const struct joining *joining, const struct place *place)
 {
-    struct step *tied = find_tied_step(joining, event);
+    if (place->running && !step_has_succeeded(place->running))
+        return place->running;
+    if (has_begun(place, joining->last) && step_ran_nccl(joining->last) &&
+        !find_start(place, joining->last))
+        return joining->last;
+    return rest_of_job(joining);
+}
+
+/* `next` is the step of the event that follows it in its file, or NULL. */
+static struct step *find_step(const struct joining *joining, struct place *place,
+                              const struct event *event, struct step *next)
+{
+    bool has_passed_start = move_back_to(joining, place, event);
+    struct step *tied = find_tied_step(joining, place, event);
 
     if (tied)
         return tied;
-    if (!next)
-        return rest_of_job(joining);
-    /* srun's tasks are no part of the batch step. */
-    if (next->id == LOG_STEP_BATCH && event->type == EVENT_TASK_EXIT)
+    if (!next || (has_passed_start && !(is_launched_step(next->id) && has_begun(place, next))))
+        next = guess_step(joining, place);
+    if (event->type == EVENT_TASK_EXIT && rules_out(joining, next, event))
         return rest_of_job(joining);
     return next;
 }
@@ -225,16 +417,22 @@ static void join_events(struct job *job)
 
     index_steps(&joining);
 
-    struct step **steps = arena_alloc(&job->arena, job->events.count * sizeof(void *));
+    struct list events = find_own_events(&joining);
+    struct {
+        struct step *step; /* NULL if the event is left out. */
+        struct place place;
+    } *answers = arena_alloc(&job->arena, events.count * sizeof *answers);
     struct step *current = NULL;
+    struct place *place = NULL;
     const char *file = NULL;
     bool is_other_jobs = false;
-    for (size_t i = job->events.count; i-- > 0;) {
-        const struct event *event = job->events.items[i];
+    for (size_t i = events.count; i-- > 0;) {
+        const struct event *event = events.items[i];
 
         if (event->evidence.file != file) {
             file = event->evidence.file;
-            current = joining.last;
+            place = end_of_file(&joining, event);
+            current = event->is_in_shared_file ? NULL : joining.last;
             is_other_jobs = false;
         }
         is_other_jobs = is_of_other_job(&joining, event, is_other_jobs);
@@ -242,19 +440,20 @@ static void join_events(struct job *job)
             continue;
         if (has_own_place(job, event))
             continue;
-        current = find_step(&joining, event, current);
+        current = find_step(&joining, place, event, current);
+        answers[i].place = *place;
         if (!repeats_component_log(current, event))
-            steps[i] = current;
+            answers[i].step = current;
     }
-    for (size_t i = 0; i < job->events.count; i++) {
-        const struct event *event = job->events.items[i];
+    for (size_t i = 0; i < events.count; i++) {
+        const struct event *event = events.items[i];
 
         if (has_own_place(job, event))
             add_to_own_place(job, event);
-        else if (steps[i] && event->is_of_job)
-            share_out(&joining, event);
-        else if (steps[i])
-            add_to_step(steps[i], event);
+        else if (answers[i].step && event->is_of_job)
+            share_out(&joining, &answers[i].place, event);
+        else if (answers[i].step)
+            add_to_step(answers[i].step, event);
     }
     job->events = (struct list){0};
 }

@@ -55,7 +55,8 @@ struct step {
     bool was_passed_over;   /* It ran no NCCL, and a later step began once it had ended. */
     bool is_rest_of_job;    /* It stands for the output that no step with a log accounts for. */
     bool partly_read;
-    int64_t output_ms; /* When the job's output was last written, or 0. */
+    int64_t output_ms;          /* When the job's output was last written, or 0. */
+    struct table output_starts; /* By a file's last name: its size as the step's srun began. */
 
     struct list hosts, processes, tasks;
     struct list communicators, unknown_warnings, variables, events, remarks;

@@ -3,6 +3,7 @@
 
 #include "analysis/model/environment.h"
 #include "load.h"
+#include "nccld/path.h"
 #include "nccld/record.h"
 
 #include <string.h>
@@ -203,14 +204,26 @@ static void read_env(struct scan *scan)
 static void read_output(struct scan *scan)
 {
     struct job *job = scan->job;
+    int64_t start = record_number(scan, "from");
     struct span path = field_text(scan->entry.fields, "path");
+    struct span folder;
 
-    if (!path.size || job->outputs.count == MOST_OUTPUTS || !scan->source->ours)
+    if (!path.size || job->outputs.count == MOST_OUTPUTS)
         return;
-    if (table_add(&job->arena, &job->table, (struct key){&job->outputs, 0, path}))
-        LIST_ADD_COPY(
-            &job->arena, &job->outputs,
-            (struct recorded_output){arena_text(&job->arena, path), reader_owner(scan->reader)});
+    if (start >= 0)
+        table_set(scan->step->arena, &scan->step->output_starts,
+                  NAME_KEY(path_split(path, &folder)), ARENA_COPY(scan->step->arena, start));
+    if (!scan->source->ours)
+        return;
+
+    struct recorded_output *output =
+        table_item(&job->arena, &job->table, (struct key){&job->outputs, 0, path}, sizeof *output);
+    if (!output->path) {
+        *output = (struct recorded_output){arena_text(&job->arena, path),
+                                           reader_owner(scan->reader), start};
+        list_add(&job->arena, &job->outputs, output);
+    }
+    output->start = MIN(output->start, start);
 }
 
 static void read_repeat(struct scan *scan)

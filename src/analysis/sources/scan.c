@@ -183,6 +183,8 @@ struct event *scan_add_event(struct scan *scan, struct event event)
         (struct evidence){scan->file, scan->entry.number, arena_text(arena, scan_text(scan))};
     kept->order = job->event_count++;
     kept->position = scan->position;
+    kept->line_end = scan->entry.end;
+    kept->is_in_shared_file = scan->source->is_shared;
     kept->count = 1;
     kept->plain_lines = scan->plain_lines;
     return kept;
@@ -229,7 +231,7 @@ void scan_file(struct scan *scan)
 
     scan->from_ms = NO_TIME;
     while (reader_next(scan->reader, &scan->entry)) {
-        if (scan->entry.number <= scan->source->earlier_lines)
+        if (scan->entry.end <= scan->source->start)
             continue;
         scan->position++;
         is_torn = scan->entry.cut;

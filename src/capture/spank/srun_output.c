@@ -6,24 +6,45 @@
 #include "nccld/process.h"
 #include "nccld/record.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *const variables[] = {
-    [STDOUT_FILENO] = "SNCCLD_SRUN_STDOUT",
-    [STDERR_FILENO] = "SNCCLD_SRUN_STDERR",
+/* For stdout and stderr: the file, and its size as srun began. */
+static const struct {
+    const char *path, *from;
+} variables[] = {
+    [STDOUT_FILENO] = {"SNCCLD_SRUN_STDOUT", "SNCCLD_SRUN_STDOUT_FROM"},
+    [STDERR_FILENO] = {"SNCCLD_SRUN_STDERR", "SNCCLD_SRUN_STDERR_FROM"},
 };
 
 void srun_output_send(void)
 {
     char path[PATH_MAX];
+    char size[24];
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (process_own_file(fd, path).size)
-            setenv(variables[fd], path, 1);
-        else
-            unsetenv(variables[fd]);
+        if (!process_own_file(fd, path).size) {
+            unsetenv(variables[fd].path);
+            continue;
+        }
+        snprintf(size, sizeof size, "%" PRId64, process_own_file_size(fd));
+        setenv(variables[fd].path, path, 1);
+        setenv(variables[fd].from, size, 1);
     }
+}
+
+static void append_record(struct span path, struct span from, struct buffer *records)
+{
+    struct record record;
+    uint64_t size;
+
+    record_begin(&record, "output", clock_wall_ms());
+    if (span_to_number(from, &size))
+        record_add_number(&record, SPAN("from"), size);
+    if (record_add(&record, SPAN("path"), path))
+        buffer_append(records, record_end(&record));
 }
 
 void srun_output_receive(spank_t spank, struct buffer *records)
@@ -31,14 +52,12 @@ void srun_output_receive(spank_t spank, struct buffer *records)
     struct span paths[COUNT_OF(variables)] = {SPAN("")};
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct record record;
-
-        paths[fd] = span_of(job_getenv(spank, variables[fd]));
-        record_begin(&record, "output", clock_wall_ms());
-        if (paths[fd].size && !span_equals(paths[fd], paths[fd - 1]) &&
-            record_add(&record, SPAN("path"), paths[fd]))
-            buffer_append(records, record_end(&record));
+        paths[fd] = span_of(job_getenv(spank, variables[fd].path));
+        if (paths[fd].size && !span_equals(paths[fd], paths[fd - 1]))
+            append_record(paths[fd], span_of(job_getenv(spank, variables[fd].from)), records);
     }
-    spank_unsetenv(spank, variables[STDOUT_FILENO]);
-    spank_unsetenv(spank, variables[STDERR_FILENO]);
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        spank_unsetenv(spank, variables[fd].path);
+        spank_unsetenv(spank, variables[fd].from);
+    }
 }

@@ -17,7 +17,6 @@
 #include "nccld/path.h"
 #include "nccld/process.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -25,7 +24,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -103,12 +101,10 @@ static void note_outputs(struct notes *notes)
 {
     for (int i = 0; i < 2; i++) {
         int fd = STDOUT_FILENO + i;
-        struct statx status;
 
         if (!process_own_file(fd, notes->outputs[i]).size)
             notes->outputs[i][0] = '\0';
-        else if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) == 0)
-            notes->earlier_sizes[i] = (int64_t)status.stx_size;
+        notes->earlier_sizes[i] = process_own_file_size(fd);
     }
 }
 

@@ -139,9 +139,11 @@ static void add_event(struct job *job, struct step *step, const struct event *ev
 /* The job's output is taken to be its last attempt's, so that attempt shares the output's step. */
 static struct step *step_with_no_number(struct job *job, int64_t restart, bool is_last)
 {
-    struct step *step = job_step(job, job->id, -1, -1, is_last ? 0 : 1 + restart);
+    if (!is_last)
+        return job_earlier_attempt(job, job->id, restart);
 
-    if (restart > 0 || !is_last)
+    struct step *step = job_step(job, job->id, -1, -1, 0);
+    if (restart > 0)
         step->restart = restart;
     return step;
 }

@@ -1,0 +1,78 @@
+#!/usr/bin/env bats
+# Which step, attempt and job each line of an output file belongs to.
+
+load helpers
+
+setup_file() {
+    cluster_start --nodes 4
+}
+
+# `raise NODE TYPE` is a task: on that node it raises, and on the others it fails a second later.
+setup() {
+    begin_test
+    cat >raise <<'END'
+#!/bin/bash
+nccl-lines start 1
+[ "$SLURMD_NODENAME" = "$1" ] || exec nccl-lines sleep 1200 exit 1
+printf "[rank$SLURM_PROCID]: %s\n" 'Traceback (most recent call last):' "$2: on purpose" >&2
+exit 1
+END
+    chmod +x raise
+}
+
+# expect_findings JOB VERDICT ['STEP HOST TYPE']...
+expect_findings() {
+    nccld diagnose --dir "$LOGS" --json "$1" >diagnosis || true
+    expect_equal "$(jq -r '.verdict, ([.findings[] | [.step, .hosts[], (.summary | scan("[A-Za-z]+Error"))] |
+        join(" ")] | sort[])' diagnosis | paste -s -d ,)" "$(IFS=, && echo "${*:2}")" || {
+        nccld diagnose --dir "$LOGS" "$1"
+        return 1
+    }
+}
+
+@test "steps that run side by side keep their own errors, whichever ends first" {
+    submit -N4 <<'END'
+srun -N2 -n2 -w 'node[1-2]' bash -c 'sleep 3; exec ./raise node2 KeyError' &
+sleep 0.5
+srun -N2 -n2 -w 'node[3-4]' ./raise node3 ValueError &
+wait
+END
+    expect_findings "$JOB" failed '0 node2 KeyError' '1 node3 ValueError'
+}
+
+@test "so do steps that fail alike and each have a file of their own" {
+    submit -N2 -w 'node[1-2]' <<<'srun ./raise node2 KeyError &>b; srun ./raise node1 ValueError &>a'
+    expect_findings "$JOB" failed '0 node2 KeyError' '1 node1 ValueError'
+}
+
+@test "jobs whose sruns append to one file each get only their own part" {
+    local jobs=() job
+    for job in '1-2 ./raise node2 KeyError' '1-2 nccl-lines start 1' '1-2 ./raise node1 ValueError' \
+        '1-2 ./raise node2 IndexError' '3-4 nccl-lines start 1 exit 4'; do
+        submit -N2 -w "node[${job%% *}]" <<<"srun ${job#* } >>train.log 2>&1"
+        jobs+=("$JOB")
+    done
+    expect_findings "${jobs[0]}" failed '0 node2 KeyError'
+    expect_findings "${jobs[1]}" clean
+    expect_findings "${jobs[2]}" failed '0 node1 ValueError'
+    expect_findings "${jobs[3]}" failed '0 node2 IndexError'
+    expect_findings "${jobs[4]}" failed 0
+    expect_lines 0 Error stderr
+}
+
+@test "what was printed before a step began is not that step's" {
+    submit -N2 -w 'node[1-2]' <<<"srun bash -c './raise node2 KeyError; true'; srun ./raise node1 ValueError"
+    nccld diagnose --dir "$LOGS" --json "$JOB" >diagnosis || true
+    expect_equal "$(jq -c '[.findings[] | select(.step == "1") | .hosts[]]' diagnosis)" '["node1"]'
+}
+
+@test "an attempt's end in an appended output is not the next attempt's" {
+    JOB=$(as_user alice sbatch --parsable -N2 -o again --open-mode append --wrap \
+        '[ "$SLURM_RESTART_COUNT" ] && exec srun nccl-lines start 1; srun nccl-lines start 1 touch up sleep 60000')
+    await_tasks 2 up
+    scontrol requeue "$JOB"
+    run_again "$JOB"
+    wait_until -t 90 no_jobs
+    expect_findings "$JOB" degraded 0
+    expect_equal "$(jq -c '[.steps[] | select(.restart == 1) | .verdict]' diagnosis)" '["clean"]'
+}
