@@ -60,6 +60,12 @@ END
     expect_lines 0 Error stderr
 }
 
+@test "all of a batch job's own output is the job's, even if Slurm cannot say so" {
+    submit -N2 -w 'node[1-2]' <<<'srun nccl-lines start 1; srun -N1 -n1 -w node2 bash -c "kill -SEGV \$\$"'
+    PATH=/nowhere expect_status 1 "$(command -v nccld)" diagnose --dir "$LOGS" "$JOB" >diagnosis
+    expect_match '^cause .*node2 died of signal 11' diagnosis
+}
+
 @test "what was printed before a step began is not that step's" {
     submit -N2 -w 'node[1-2]' <<<"srun bash -c './raise node2 KeyError; true'; srun ./raise node1 ValueError"
     nccld diagnose --dir "$LOGS" --json "$JOB" >diagnosis || true

@@ -215,6 +215,8 @@ static void read_output(struct scan *scan)
                   NAME_KEY(path_split(path, &folder)), ARENA_COPY(scan->step->arena, start));
     if (!scan->source->ours)
         return;
+    if (record_word(scan, "own").size)
+        start = -1;
 
     struct recorded_output *output =
         table_item(&job->arena, &job->table, (struct key){&job->outputs, 0, path}, sizeof *output);

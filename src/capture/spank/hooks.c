@@ -43,8 +43,8 @@ int slurm_spank_init(spank_t spank, int argc, char *argv[])
     if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
         environment_undo(spank);
     if (spank_context() == S_CTX_LOCAL) {
-        srun_output_send();
         verdict_find_script();
+        srun_output_send();
     }
     if (spank_context() == S_CTX_SLURMD)
         fd_table_enlarge();

@@ -5,13 +5,14 @@
 #include "nccld/clock.h"
 #include "nccld/process.h"
 #include "nccld/record.h"
+#include "verdict.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* For stdout and stderr: the file, and its size as srun began. */
+/* For stdout and stderr: the file, and its size as srun began, with ",own" if it is the job's. */
 static const struct {
     const char *path, *from;
 } variables[] = {
@@ -22,16 +23,17 @@ static const struct {
 void srun_output_send(void)
 {
     char path[PATH_MAX];
-    char size[24];
+    char from[32];
 
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         if (!process_own_file(fd, path).size) {
             unsetenv(variables[fd].path);
             continue;
         }
-        snprintf(size, sizeof size, "%" PRId64, process_own_file_size(fd));
+        snprintf(from, sizeof from, "%" PRId64 "%s", process_own_file_size(fd),
+                 verdict_is_script_output(path) ? ",own" : "");
         setenv(variables[fd].path, path, 1);
-        setenv(variables[fd].from, size, 1);
+        setenv(variables[fd].from, from, 1);
     }
 }
 
@@ -41,8 +43,10 @@ static void append_record(struct span path, struct span from, struct buffer *rec
     uint64_t size;
 
     record_begin(&record, "output", clock_wall_ms());
-    if (span_to_number(from, &size))
+    if (span_take_number(&from, &size))
         record_add_number(&record, SPAN("from"), size);
+    if (span_equals(from, SPAN(",own")))
+        record_add(&record, SPAN("own"), SPAN("true"));
     if (record_add(&record, SPAN("path"), path))
         buffer_append(records, record_end(&record));
 }

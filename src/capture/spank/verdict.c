@@ -182,6 +182,19 @@ static struct notes *open_script_notes(void)
     return notes && notes->job == verdict.script_job ? notes : NULL;
 }
 
+bool verdict_is_script_output(const char *path)
+{
+    struct notes *notes = verdict.is_in_script ? open_script_notes() : NULL;
+    bool is_so = false;
+
+    if (!notes)
+        return false;
+    for (int i = 0; i < 2; i++)
+        is_so |= strncmp(path, notes->outputs[i], PATH_MAX) == 0;
+    shmdt(notes);
+    return is_so;
+}
+
 static void ask_for_srun(int status)
 {
     struct buffer arguments = {0};

@@ -7,6 +7,8 @@
 /* In srun: as it starts, and once it has a step. */
 void verdict_find_script(void);
 void verdict_begin_srun(spank_t spank, const struct settings *settings);
+/* In srun: Slurm opened that file for the batch script that runs it. */
+bool verdict_is_script_output(const char *path);
 
 /* In a batch step's slurmstepd. In any other, they do nothing. */
 void verdict_begin_script(spank_t spank, const struct job *job, const struct settings *settings);
