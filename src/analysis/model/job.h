@@ -16,6 +16,7 @@
  *   call_summaries.c the same from `calls` records
  *   event.c          what other programs said
  *   subjects.c       which process each event is about, and joining.c which step
+ *   script.c         which step's failure the script passes on
  *   environment.c    each process's variables, and who differs
  */
 #ifndef ANALYSIS_MODEL_JOB_H
@@ -87,6 +88,8 @@ struct step *job_find_launched_step(const struct job *job, const struct step *ba
                                     const struct host *host, int64_t time_ms);
 
 /* joining.c: gives each event of the job's output to the step that it is about. */
+void job_join_events(struct job *job);
+/* script.c: does that, and finds which steps the script went on after. */
 void job_join_output(struct job *job);
 /* By its records alone, and before it is settled: it is over, and nothing in it failed. */
 bool step_has_succeeded(const struct step *step);

@@ -411,7 +411,7 @@ static bool is_of_other_job(const struct joining *joining, const struct event *e
     return was_so;
 }
 
-static void join_events(struct job *job)
+void job_join_events(struct job *job)
 {
     struct joining joining = {.job = job, .id = job->id};
 
@@ -456,60 +456,4 @@ static void join_events(struct job *job)
             add_to_step(answers[i].step, event);
     }
     job->events = (struct list){0};
-}
-
-/* By its records, or by srun's lines. */
-static bool shows_failure(const struct step *step)
-{
-    FOR_EACH (const struct event, event, step->events)
-        if (event->type == EVENT_TASK_EXIT)
-            return true;
-    return step_failed_task(step) != NULL;
-}
-
-static bool is_launched_by(const struct step *step, const struct step *batch)
-{
-    if (step->id == LOG_STEP_BATCH || step->job != batch->job)
-        return false;
-    return step->id < 0 || step->restart == batch->restart;
-}
-
-/* A script that only passes on the failure of its srun is judged with that step, and after it. */
-static void defer_script(struct job *job, size_t at)
-{
-    struct step *batch = job->steps.items[at];
-
-    if (!is_bare_script(batch) || batch->judged_with)
-        return;
-    FOR_EACH (const struct event, event, batch->events)
-        if (is_own_word(event))
-            return;
-    for (size_t i = 0; i < job->steps.count; i++) {
-        struct step *step = job->steps.items[i];
-
-        if (!is_launched_by(step, batch) || step->was_passed_over || !shows_failure(step))
-            continue;
-        batch->judged_with = step;
-        if (i > at) {
-            job->steps.items[at] = step;
-            job->steps.items[i] = batch;
-        }
-        return;
-    }
-}
-
-void job_join_output(struct job *job)
-{
-    const struct step *last = job_last_attempt(job);
-
-    FOR_EACH (struct step, step, job->steps) {
-        if (step->id == LOG_STEP_BATCH || !step->has_records || step->end_ms == NO_TIME)
-            continue;
-        if (step->job == last->job && step->restart == last->restart)
-            step->was_passed_over = step->end_ms < last->header.start_ms && !step_ran_nccl(step);
-    }
-    if (job->events.count)
-        join_events(job);
-    for (size_t i = 0; i < job->steps.count; i++)
-        defer_script(job, i);
 }

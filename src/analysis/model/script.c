@@ -1,0 +1,61 @@
+/* How a job's script and its steps bear on each other: whose failure is the job's. */
+#include "event.h"
+#include "job.h"
+
+#include "nccld/log_name.h"
+
+/* By its records, or by srun's lines. */
+static bool shows_failure(const struct step *step)
+{
+    FOR_EACH (const struct event, event, step->events)
+        if (event->type == EVENT_TASK_EXIT)
+            return true;
+    return step_failed_task(step) != NULL;
+}
+
+static bool is_launched_by(const struct step *step, const struct step *batch)
+{
+    if (step->id == LOG_STEP_BATCH || step->job != batch->job)
+        return false;
+    return step->id < 0 || step->restart == batch->restart;
+}
+
+/* A script that only passes on the failure of its srun is judged with that step, and after it. */
+static void defer_script(struct job *job, size_t at)
+{
+    struct step *batch = job->steps.items[at];
+
+    if (!is_bare_script(batch) || batch->judged_with)
+        return;
+    FOR_EACH (const struct event, event, batch->events)
+        if (is_own_word(event))
+            return;
+    for (size_t i = 0; i < job->steps.count; i++) {
+        struct step *step = job->steps.items[i];
+
+        if (!is_launched_by(step, batch) || step->was_passed_over || !shows_failure(step))
+            continue;
+        batch->judged_with = step;
+        if (i > at) {
+            job->steps.items[at] = step;
+            job->steps.items[i] = batch;
+        }
+        return;
+    }
+}
+
+void job_join_output(struct job *job)
+{
+    const struct step *last = job_last_attempt(job);
+
+    FOR_EACH (struct step, step, job->steps) {
+        if (step->id == LOG_STEP_BATCH || !step->has_records || step->end_ms == NO_TIME)
+            continue;
+        if (step->job == last->job && step->restart == last->restart)
+            step->was_passed_over = step->end_ms < last->header.start_ms && !step_ran_nccl(step);
+    }
+    if (job->events.count)
+        job_join_events(job);
+    for (size_t i = 0; i < job->steps.count; i++)
+        defer_script(job, i);
+}
