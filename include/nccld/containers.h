@@ -21,7 +21,7 @@ void list_add_once(struct arena *arena, struct list *list, const void *item);
 
 /* Items are ordered by the numbers, each in turn, and then by the name, as a host list is. */
 struct sort_key {
-    int64_t numbers[5];
+    int64_t numbers[6];
     const char *name;
 };
 #define SORT_KEY(...) ((struct sort_key){.numbers = {__VA_ARGS__}})

@@ -150,6 +150,32 @@ END
     expect_verdict "$JOB" ', though its script went on: .*SIGSEGV'
 }
 
+@test "a check that fails before the work begins does not make a good job fail" {
+    for check in 'srun no-such-tool' 'srun -N1 -n1 no-such-tool' 'srun ls /no/such/file'; do
+        submit -N2 <<<"$check || true; srun nccl-lines start 1"
+        expect_no_verdict
+        expect_status 3 nccld diagnose --dir "$LOGS" "$JOB" >diagnosis
+        expect_match '^next +nothing, if the script meant to go on' diagnosis
+    done
+    submit -N2 <<<'srun nccl-lines start 1; srun no-such-tool; echo done'
+    expect_verdict "$JOB" ', though its script went on: .*no-such-tool'
+}
+
+@test "a crash that a retry made good does not hide why the script then failed" {
+    local retry='srun bash -c "$TRAIN" || srun nccl-lines start 1'
+    for batch in false true; do
+        use_plugin "batch=$batch"
+        submit -N2 -w 'node[1-2]' <<<"$retry; cp a b"
+        expect_verdict "$JOB" ": .*cannot stat 'a'"
+        nccld diagnose --dir "$LOGS" "$JOB" >diagnosis || true
+        expect_match "cannot stat 'a'" <(sed -n 2p diagnosis)
+        expect_match 'rank 1 on node2 died of signal 11' diagnosis
+
+        submit -N2 -w 'node[1-2]' <<<"$retry; exit 1"
+        expect_verdict "$JOB" ': rank 1 on node2 died of signal 11'
+    done
+}
+
 @test "what earlier jobs and attempts left in an appended output is not this one's cause" {
     printf '%s\n' 'Traceback (most recent call last):' '  File "t.py", line 3, in <module>' \
         'ValueError: bad shape' >traceback

@@ -88,7 +88,7 @@ struct step *job_find_launched_step(const struct job *job, const struct step *ba
                                     const struct host *host, int64_t time_ms);
 
 /* joining.c: gives each event of the job's output to the step that it is about. */
-void job_join_events(struct job *job);
+void job_join_events(struct job *job, const struct step *last_good);
 /* script.c: does that, and finds which steps the script went on after. */
 void job_join_output(struct job *job);
 /* By its records alone, and before it is settled: it is over, and nothing in it failed. */

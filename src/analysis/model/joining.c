@@ -66,7 +66,7 @@ static void index_step(struct joining *joining, struct step *step, struct list *
         if (ended_badly(task->ending))
             LIST_ADD_COPY(arena, failures, (struct failure){step, task, NULL});
     }
-    if (!step_has_succeeded(step) && !step->was_passed_over)
+    if (!step_has_succeeded(step) && !step->was_passed_over && !step->was_made_good)
         joining->last = step;
 }
 
@@ -411,7 +411,8 @@ static bool is_of_other_job(const struct joining *joining, const struct event *e
     return was_so;
 }
 
-void job_join_events(struct job *job)
+/* `last_good` is the last step that ran NCCL and succeeded, or NULL. */
+void job_join_events(struct job *job, const struct step *last_good)
 {
     struct joining joining = {.job = job, .id = job->id};
 
@@ -454,6 +455,9 @@ void job_join_events(struct job *job)
             share_out(&joining, &answers[i].place, event);
         else if (answers[i].step)
             add_to_step(answers[i].step, event);
+        if (last_good && answers[i].step && answers[i].step->id < 0 &&
+            event->type == EVENT_TASK_EXIT)
+            answers[i].step->was_made_good = !has_begun(&answers[i].place, last_good);
     }
     job->events = (struct list){0};
 }

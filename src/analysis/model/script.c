@@ -1,6 +1,7 @@
 /* How a job's script and its steps bear on each other: whose failure is the job's. */
 #include "event.h"
 #include "job.h"
+#include "remark.h"
 
 #include "nccld/log_name.h"
 
@@ -44,18 +45,58 @@ static void defer_script(struct job *job, size_t at)
     }
 }
 
+/* Of the last attempt, the last step that ran NCCL and succeeded; or NULL. */
+static const struct step *find_last_good(const struct job *job, const struct step *last)
+{
+    const struct step *good = NULL;
+
+    FOR_EACH (const struct step, step, job->steps) {
+        if (!step->has_records || step->job != last->job || step->restart != last->restart)
+            continue;
+        if (good && step->header.start_ms < good->header.start_ms)
+            continue;
+        if (step_ran_nccl(step) && step_has_succeeded(step))
+            good = step;
+    }
+    return good;
+}
+
+/* The output that is no launched step's ends in an error. */
+static bool has_own_error(const struct job *job)
+{
+    FOR_EACH (const struct step, step, job->steps) {
+        if (step->id >= 0 && step->id != LOG_STEP_BATCH)
+            continue;
+        FOR_EACH (const struct event, event, step->events) {
+            if (is_own_word(event) && event->is_near_end)
+                return true;
+            FOR_EACH (const struct remark, remark, event->remarks)
+                if (remark->tone >= TONE_TROUBLE && !remark->lines_after)
+                    return true;
+        }
+    }
+    return false;
+}
+
 void job_join_output(struct job *job)
 {
     const struct step *last = job_last_attempt(job);
+    const struct step *good = find_last_good(job, last);
 
     FOR_EACH (struct step, step, job->steps) {
         if (step->id == LOG_STEP_BATCH || !step->has_records || step->end_ms == NO_TIME)
             continue;
-        if (step->job == last->job && step->restart == last->restart)
-            step->was_passed_over = step->end_ms < last->header.start_ms && !step_ran_nccl(step);
+        if (step->job != last->job || step->restart != last->restart)
+            continue;
+        step->was_passed_over |= step->end_ms < last->header.start_ms && !step_ran_nccl(step);
+        step->was_made_good = good && step->end_ms < good->header.start_ms;
     }
     if (job->events.count)
-        job_join_events(job);
+        job_join_events(job, good);
+    /* With no error of its own, a script may have kept a step's status for the end. */
+    if (has_own_error(job))
+        FOR_EACH (struct step, step, job->steps)
+            step->was_passed_over |= step->was_made_good;
     for (size_t i = 0; i < job->steps.count; i++)
         defer_script(job, i);
 }

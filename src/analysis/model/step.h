@@ -52,7 +52,8 @@ struct step {
     /* Of a batch step: the one that has its ranks, or its failure. */
     const struct step *judged_with;
     bool is_one_of_several; /* The job has other steps. */
-    bool was_passed_over;   /* It ran no NCCL, and a later step began once it had ended. */
+    bool was_passed_over;   /* The script went on, and did not end because of it. */
+    bool was_made_good;     /* A later step ran NCCL and succeeded, as a retry does. */
     bool is_rest_of_job;    /* It stands for the output that no step with a log accounts for. */
     bool partly_read;
     int64_t output_ms;          /* When the job's output was last written, or 0. */

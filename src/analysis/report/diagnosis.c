@@ -72,7 +72,7 @@ static int trouble_of(const struct report *report)
     if (report->is_bare_exit)
         return report->verdict == VERDICT_FAILED ? 4 : 2;
     if (first && first->severity == SEVERITY_ERROR)
-        return first->class == CLASS_SLURM ? 4 : 5;
+        return first->class == CLASS_SLURM || report->was_made_good ? 4 : 5;
     if (report->verdict == VERDICT_DEGRADED)
         return 3;
     return report->verdict == VERDICT_UNKNOWN ? 2 : 1;
@@ -80,14 +80,14 @@ static int trouble_of(const struct report *report)
 
 /*
  * Trouble comes first. Then the latest job and attempt, and in it the earliest step that says why,
- * since later steps often fail because of it.
+ * since later steps often fail because of it. But not if a step between them succeeded.
  */
 static struct sort_key by_trouble(const void *item)
 {
     const struct report *report = item;
 
-    return SORT_KEY(-trouble_of(report), -report->job, -report->restart, -(int)report->verdict,
-                    report->step);
+    return SORT_KEY(-trouble_of(report), -report->job, report->was_made_good, -report->restart,
+                    -(int)report->verdict, report->step);
 }
 
 /* Which reports come first is known only at the end, so a better one takes the last one's place. */

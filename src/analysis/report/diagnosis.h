@@ -50,6 +50,7 @@ struct report {
     bool is_part_of_another;  /* A batch step whose ranks were all judged with other steps. */
     bool shows_nccl;          /* Its logs or its errors tell that it used NCCL. */
     bool is_bare_exit;        /* As in the ranking. */
+    bool was_made_good;       /* As in the step. */
     bool lacks_logs;          /* Its nodes may have some that we do not. */
     struct list findings;     /* The likeliest cause first. */
     const char *aftermath;    /* What became of the other processes, or NULL. */

@@ -357,6 +357,7 @@ void summarise_step(struct arena *arena, const struct job *job, const struct ste
     report->coverage = arena_string(arena, say_coverage(job, step, ranking));
     report->shows_nccl = step_ran_nccl(step) || output_mentions_nccl(step);
     report->is_bare_exit = ranking->is_bare_exit;
+    report->was_made_good = step->was_made_good;
     /* A folder that has the logs of two nodes is shared, so nothing is left to fetch. */
     report->lacks_logs = !job->has_logs || (count_logs(step) < 2 && say_gathering(job, step));
     report->aftermath = arena_string(arena, say_aftermath(step, ranking->cause));

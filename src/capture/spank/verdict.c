@@ -336,8 +336,11 @@ static void add_script_facts(struct buffer *arguments, spank_t spank)
     add_text(arguments, "--nodes=", job_getenv(spank, "SLURM_JOB_NODELIST"), INT_MAX);
 }
 
-static void add_unfinished_steps(struct buffer *arguments, const struct notes *notes)
+/* The steps that a good script leaves running, such as servers, have not failed. */
+static void add_later_steps(struct buffer *arguments, const struct notes *notes)
 {
+    if (verdict.script_status == 0 && notes->running_count)
+        return;
     if (notes->last_step != NO_STEP)
         add_number(arguments, "", notes->last_step);
     add_steps(arguments, notes->open_steps);
@@ -360,9 +363,7 @@ void verdict_end_script(spank_t spank, bool may_have_crashed)
     if (verdict.script_status != 0 && notes.running_count)
         add_text(&arguments, "", "--wait", INT_MAX);
     add_notes(&arguments, &notes);
-    /* The steps that a good script leaves running, such as servers, have not failed. */
-    if (verdict.script_status != 0)
-        add_unfinished_steps(&arguments, &notes);
+    add_later_steps(&arguments, &notes);
     verdict_run_as_user(&arguments, &verdict.job->owner, job_environment(spank),
                         verdict.confinement);
     buffer_free(&arguments);

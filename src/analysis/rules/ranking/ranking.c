@@ -198,19 +198,28 @@ static bool is_wait(enum kind kind)
                      KIND_FILESYSTEM_HANG);
 }
 
-/* No log shows that it used NCCL, and all that is known of its failure is exit codes. */
+static bool did_no_harm(const struct step *step)
+{
+    return step->was_made_good && !first_event(step, EVENT_JOB_FAILED);
+}
+
+/* No log shows that it used NCCL, and it only exited: with no word, or before the real work. */
 static bool is_bare_exit(const struct step *step, const struct candidate *cause)
 {
     if (step->outcome != OUTCOME_FAILED || (step->has_records && step_ran_nccl(step)))
         return false;
-    if (!cause || cause->kind != KIND_TASK_FAILED || cause->topic != KIND_UNRECOGNIZED)
+    if (!cause || cause->class == CLASS_HARDWARE)
+        return false;
+    FOR_EACH (const struct ending, death, step->deaths)
+        if (death->manner != MANNER_EXIT || died_of(death, SIGABRT))
+            return false;
+    if (did_no_harm(step))
+        return true;
+    if (cause->kind != KIND_TASK_FAILED || cause->topic != KIND_UNRECOGNIZED)
         return false;
     FOR_EACH (const struct event, event, step->events)
         if (is_live(event) &&
             !IS_ONE_OF(event->type, EVENT_TASK_EXIT, EVENT_SIGNALLED, EVENT_JOB_FAILED))
-            return false;
-    FOR_EACH (const struct ending, death, step->deaths)
-        if (death->manner != MANNER_EXIT || died_of(death, SIGABRT))
             return false;
     return true;
 }
@@ -222,6 +231,8 @@ static bool may_be_intended(const struct step *step, const struct ranking *ranki
         return false;
     if (!ranking->is_bare_exit)
         return ranking->cause->may_be_intended;
+    if (did_no_harm(step))
+        return true;
     if (ranking->cause->quotes_error)
         return false;
     return step->was_passed_over || (step->is_one_of_several && slurm_says(step, "COMPLETED"));
