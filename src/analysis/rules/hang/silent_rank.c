@@ -51,6 +51,11 @@ static bool may_have_missed_abort(const struct step *step, const struct process 
 /* The output may stop before its words, and the logs that we lack may hold more ranks. */
 static bool may_have_missed_words(const struct step *step, const struct process *process)
 {
+    /* It chose to fail, so words that name no process may be its own. */
+    if (ended_in(process->ending, MANNER_EXIT))
+        FOR_EACH (const struct event, event, step->events)
+            if (IS_ONE_OF(event->type, EVENT_TIMEOUT, EVENT_LOST_PEER) && !is_attributed(event))
+                return true;
     if (!step->has_records)
         return false;
     if (process->ending && process->ending->report)
@@ -65,8 +70,16 @@ static bool is_rank(const struct step *step, const struct process *process)
     return process->rank >= 0 || process->members.count;
 }
 
+/* It failed while no rank had yet given up, so it is the one that they waited for. */
+static bool has_spoken_before(const struct process *process, const struct event *word)
+{
+    const struct event *own = process->last_words.event;
+
+    return word && own && own->evidence.file == word->evidence.file && own->order < word->order;
+}
+
 /* Empty unless every rank is known, and at least two of them were waiting. */
-static struct list find_silent(const struct step *step)
+static struct list find_silent(const struct step *step, const struct event *word)
 {
     struct list silent = {0};
     size_t waiting = 0;
@@ -78,6 +91,8 @@ static struct list find_silent(const struct step *step)
             continue;
         if (was_waiting(step, process))
             waiting++;
+        else if (has_spoken_before(process, word))
+            return (struct list){0};
         else if (is_silent(process))
             list_add(step->arena, &silent, process);
     }
@@ -184,7 +199,7 @@ void find_silent_rank(const struct step *step, struct list *found)
         lost = NULL;
 
     const struct event *word = timeout ? timeout : lost;
-    struct list silent = find_silent(step);
+    struct list silent = find_silent(step, word);
     if (is_silence_telling(step, &silent, word))
         add_silent(step, found, &silent, word);
     else if (timeout)
