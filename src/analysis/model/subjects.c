@@ -13,6 +13,7 @@ struct ties {
     struct table task_hosts;  /* By task number. */
     struct table rank_tasks;  /* A subject with that rank and a task. */
     struct table group_hosts; /* By the first rank of a launcher's workers. */
+    bool has_several_layouts; /* Lines put one task on two hosts, so they are of several steps. */
 };
 
 /* NULL for a name that means nothing elsewhere, and for an address that no host has claimed. */
@@ -81,8 +82,12 @@ static void learn_host(struct ties *ties, const struct subject *subject)
         host = process->host;
     if (!host)
         return;
-    if (subject->task >= 0)
-        table_set(step->arena, &ties->task_hosts, NUMBER_KEY(subject->task), host);
+    if (subject->task >= 0) {
+        void **place = table_place(step->arena, &ties->task_hosts, NUMBER_KEY(subject->task));
+
+        ties->has_several_layouts |= *place && *place != host && !step->has_records;
+        *place = host;
+    }
     if (has_both_ranks(subject))
         table_set(step->arena, &ties->group_hosts, NUMBER_KEY(subject->rank - subject->local_rank),
                   host);
@@ -108,7 +113,9 @@ static void learn_from_events(struct ties *ties)
         last_rank = MAX(last_rank, subject->rank);
         has_launcher |= event->type == EVENT_WORKER_EXIT;
     }
-    if (has_launcher)
+    if (ties->has_several_layouts)
+        ties->task_hosts = ties->group_hosts = (struct table){0};
+    if (has_launcher || ties->has_several_layouts)
         step->tasks_are_ranks = false;
     else if (!step->has_records)
         step->tasks_are_ranks = last_rank >= 0 && last_task >= last_rank;
