@@ -65,6 +65,7 @@ struct event {
     bool is_fatal;       /* An exception that is known to have ended its process. */
     bool may_be_echo;    /* An exception that a broken connection can cause. */
     enum kind topic;     /* What the words of such an exception suggest. */
+    bool is_warning;     /* Its line says that it is one, or that the program tries again. */
     bool is_superseded;  /* Another exception was raised while it was handled. */
     bool is_of_job;      /* It is about the whole job, and not one step. */
     uint64_t first_line; /* Of its traceback, or 0. */

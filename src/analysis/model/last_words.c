@@ -41,16 +41,19 @@ static bool has_failed_to_start(const struct step *step)
 /* Scripts go on after a command that they cannot start, or that they killed. */
 static bool was_passed_over(const struct step *step, const struct event *event)
 {
-    if (event->type != EVENT_FAULT)
+    if (event->is_fatal)
         return false;
-    if (event->is_fatal || event->is_last_word)
+    /* Programs run out of GPU memory on purpose, as they look for a batch size. */
+    if (event->type == EVENT_GPU_ERROR && step->outcome != OUTCOME_FAILED)
+        return event->is_warning || !(event->text.size || event->is_near_end);
+    if (event->type != EVENT_FAULT || event->is_last_word)
         return false;
     if (event->signature->kind == KIND_LAUNCH_FAILED)
         return !has_failed_to_start(step);
     return event->signature->role == ROLE_WITNESS;
 }
 
-/* With no `gone` records, a launcher's own exit has a time, and so comes before its worker's. */
+/* A death that is only reported has no time, and so comes after its launcher's and its victims'. */
 static const struct ending *find_first_to_die(const struct step *step)
 {
     const struct event *report = first_event(step, EVENT_WORKER_EXIT);
@@ -60,6 +63,10 @@ static const struct ending *find_first_to_die(const struct step *step)
         return first;
     if (report && report->process->ending)
         return report->process->ending;
+    report = first_event(step, EVENT_TASK_EXIT);
+    FOR_EACH (const struct ending, death, step->deaths)
+        if (report && death->report == report && !has_time(death))
+            return death;
     return first;
 }
 
@@ -81,6 +88,12 @@ static bool may_be_handled(const struct event *event)
     return event->type == EVENT_EXCEPTION || event->type == EVENT_FAULT;
 }
 
+/* Python exits with 1 if nothing catches an exception. */
+static bool has_own_exit_code(const struct ending *ending)
+{
+    return ended_in(ending, MANNER_EXIT) && ending->code > 1 && !died_of(ending, SIGABRT);
+}
+
 static bool was_handled(const struct step *step, const struct event *event, bool has_room)
 {
     const struct ending *own = find_own_ending(step, event->process);
@@ -89,9 +102,15 @@ static bool was_handled(const struct step *step, const struct event *event, bool
         return true;
     if (was_passed_over(step, event))
         return true;
-    if (event->is_fatal || ended_in(own, MANNER_EXIT))
+    if (event->is_fatal)
         return false;
-    if (event->is_last_word)
+
+    const struct ending *first = own ? own : find_first_to_die(step);
+    if (event->type == EVENT_EXCEPTION && !event->is_near_end && has_own_exit_code(first))
+        return true;
+    if (ended_in(own, MANNER_EXIT))
+        return false;
+    if (event->is_last_word && !event->is_warning)
         return !has_room && !step->is_rest_of_job;
     return !has_room || is_crash_or_kill(find_first_to_die(step));
 }

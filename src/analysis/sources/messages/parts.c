@@ -124,6 +124,8 @@ static void note_exception(struct scan *scan, struct event *event)
     /* The C++ runtime prints this only for one that nothing caught. */
     if (span_find(scan->entry.text, SPAN("  what():  ")))
         event->is_fatal = true;
+    event->is_warning = find_tone(scan->entry.text) == TONE_WARNING ||
+                        pattern_finds("(?i)\\b(retrying|will retry)\\b", scan->entry.text, NULL);
 }
 
 /* One that no signature knows, such as "invalid device ordinal", is left to be an exception. */
