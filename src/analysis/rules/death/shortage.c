@@ -17,6 +17,9 @@ void advise_on_signal(const struct step *step, struct candidate *candidate,
 
     if (was_cleared && candidate->kind == KIND_TASK_FAILED)
         candidate->next = FIND_THE_KILLER;
+    if (died_of(death, SIGUSR1) || died_of(death, SIGUSR2))
+        candidate->next = "the program has no handler for that signal: see who sends it, as "
+                          "`sbatch --signal` does before the time limit";
     if (!died_of(death, SIGBUS))
         return;
     candidate->class = CLASS_UNKNOWN;
