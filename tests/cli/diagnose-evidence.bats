@@ -121,6 +121,36 @@ raises() {
     expect_equal "$(TZ=EST5 answer 7 journal)" 'failed gpu-xid n2 rank 1'
 }
 
+@test "so is one with only the seconds since the boot, if we know when its host booted" {
+    xid() { echo "$1 NVRM: Xid (PCI:0000:1b:00): 79, GPU has fallen off the bus." >dmesg; }
+    write_logs 3 '9 0-2 signal 6'
+    for n in 1 2 3; do sed -i "1s/ start=/ uptime=${n}000000&/" "logs/n$n.7.0.out"; done
+    for prefix in 'n2: [2000008.000000]' 'n2: [1999000.000000]'; do
+        xid "$prefix"
+        expect_equal "$(answer 7 dmesg)" 'failed gpu-xid n2 rank 1'
+    done
+    for prefix in 'n2: [  512.000000]' 'n2: [1998000.000000]' 'n2: [3000008.000000]' '[2500000.000000]'; do
+        xid "$prefix"
+        expect_equal "$(answer 7 dmesg)" 'failed task-failed'
+    done
+    expect_in "$(nccld diagnose 7 dmesg)" "1 kernel line from outside the job's time left out"
+    rm logs/n3.*
+    expect_equal "$(answer 7 dmesg)" 'failed gpu-xid'
+}
+
+@test "an error that was got over does not hide a kill on a host whose log we lack" {
+    write_logs 3 '0 2 no-log' '10 0-1 exit 1'
+    for words in 'WARNING: read failed: Stale file handle' $'Traceback (most recent call last):\nKeyError: 1\nstep 1'; do
+        printf '%s\n' "$words" '[rank0]: RuntimeError: Connection reset by peer' 'srun: error: n3: task 2: Killed' \
+            'srun: error: n1: task 0: Exited with exit code 1' >logs/slurm-7.out
+        expect_equal "$(answer 7)" 'failed task-failed n3 rank 2'
+    done
+}
+
+@test "a signal that leaves no core file is not said to" {
+    expect_in "$(story 3 '5 1 signal 12' '9 0,2 exit 1' | nccld diagnose -)" '(SIGUSR2)' 'sbatch --signal'
+}
+
 @test "an Xid that is a notice, or that we do not know, accuses nobody" {
     for number in 162 176 999; do
         story 3 "8 1 record kernel event=xid number=$number bus=1b000" '9 0-2 exit 1' | expect 'failed task-failed'

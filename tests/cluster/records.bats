@@ -39,6 +39,8 @@ launch_and_hold() {
     LOG=$LOGS/node2.$(last_job).0.out
     expect_record step format=1 host=node2 node=node2 "job=$(last_job)" step=0 user=alice uid=61001 \
         tasks=6 node_tasks=3 level=INFO restart=0 'nodes=node\[1-2\]' 'name="my \\"run\\""' 'start=2[^ ]+Z'
+    uptime=$(sed -n '1s/.* uptime=\([0-9]*\) .*/\1/p' "$LOG")
+    ((uptime <= $(cut -d . -f 1 /proc/uptime) && uptime > 0))
     expect_match '^#nccld step ' <(head -n 1 "$LOG")
     expect_match '^#nccld end ' <(tail -n 1 "$LOG")
     expect_lines 2 '^#nccld (step|end) ' "$LOG"

@@ -83,6 +83,7 @@ struct host_log {
     uint64_t dropped_bytes, capped_bytes;
     size_t exit_count;
     int64_t start_ms, last_ms; /* Its start, and its last sign of life. */
+    int64_t uptime_s;          /* At its start. Not above 0 if it is unknown. */
     struct evidence header;    /* Its `step` record. */
 };
 

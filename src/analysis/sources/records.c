@@ -69,6 +69,7 @@ static void begin_log(struct scan *scan, int64_t start_ms)
         host->name = arena_text(scan->step->arena, field_text(fields, "host"));
     host->task_count = field_number(fields, "node_tasks");
     host->log.start_ms = start_ms >= 0 ? start_ms : record_time(scan);
+    host->log.uptime_s = field_number(fields, "uptime");
     host->log.header = scan_evidence(scan);
     host->log.has_records = host->log.exists = host->logged = true;
     step_add_alias(scan->step, host, span_of(host->name));

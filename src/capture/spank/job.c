@@ -193,6 +193,7 @@ void job_append_header(spank_t spank, const struct job *job, const struct settin
     record_add(&record, SPAN("level"), span_of(level_name(settings->log_level)));
     record_add_number(&record, SPAN("restart"), restart_count(spank));
     record_add(&record, SPAN("start"), span_of(start));
+    record_add_number(&record, SPAN("uptime"), (uint64_t)clock_steady_ms() / 1000);
     add_array_identity(spank, &record);
     add_het_identity(spank, job, &record);
     record_add_cut(&record, SPAN("name"), span_of(job_getenv(spank, "SLURM_JOB_NAME")), NAME_ROOM);
