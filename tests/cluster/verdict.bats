@@ -168,10 +168,12 @@ END
         submit -N2 -w 'node[1-2]' <<<"$retry; cp a b"
         expect_verdict "$JOB" ": .*cannot stat 'a'"
         nccld diagnose --dir "$LOGS" "$JOB" >diagnosis || true
+        expect_match '^nccld: also: another step failed$' stderr
         expect_match "cannot stat 'a'" <(sed -n 2p diagnosis)
         expect_match 'rank 1 on node2 died of signal 11' diagnosis
 
         submit -N2 -w 'node[1-2]' <<<"$retry; exit 1"
+        expect_lines 0 '^nccld: also' stderr
         expect_verdict "$JOB" ': rank 1 on node2 died of signal 11'
     done
 }

@@ -1,6 +1,7 @@
 /* Prints the few lines that end a failed job's stderr. sources/scan.c knows how each begins. */
 #include "diagnosis.h"
 
+#include "nccld/log_name.h"
 #include "nccld/output.h"
 
 #include <stdio.h>
@@ -37,17 +38,23 @@ void append_late_verdict(const struct verdict_context *context, struct buffer *o
 }
 
 /* The logs of a job that was requeued hold its earlier attempts too. */
-static const struct report *find_failure(const struct diagnosis *diagnosis, bool went_on)
+static const struct report *find_failure(const struct diagnosis *diagnosis, bool went_on,
+                                         size_t *other_steps)
 {
     const struct job_report *job = list_first(&diagnosis->jobs);
+    const struct report *first = NULL;
 
     FOR_EACH (const struct report, report, diagnosis->reports) {
         if (report->verdict != VERDICT_FAILED || is_of_earlier_attempt(job, report))
             continue;
-        if (report->findings.count && !(went_on && report->is_bare_exit))
-            return report;
+        if (!report->findings.count || (went_on && report->is_bare_exit))
+            continue;
+        if (!first)
+            first = report;
+        else if (report->step >= 0 && report->step != LOG_STEP_BATCH)
+            ++*other_steps;
     }
-    return NULL;
+    return first;
 }
 
 static bool shows_nccl(const struct diagnosis *diagnosis)
@@ -83,7 +90,8 @@ static void print_commands(const struct report *report, const struct verdict_con
 void print_diagnosis_in_brief(const struct diagnosis *diagnosis,
                               const struct verdict_context *context)
 {
-    const struct report *report = find_failure(diagnosis, context->went_on);
+    size_t other_steps = 0;
+    const struct report *report = find_failure(diagnosis, context->went_on, &other_steps);
 
     /* The user of such a job can see its error already. */
     if (!report || (!context->has_several_nodes && !shows_nccl(diagnosis)))
@@ -94,5 +102,7 @@ void print_diagnosis_in_brief(const struct diagnosis *diagnosis,
     print_line(context->went_on ? ", though its script went on: " : ": ", finding->summary);
     if (finding->next[0])
         print_line("nccld: next: ", finding->next);
+    if (other_steps)
+        printf("nccld: also: %s failed\n", other_steps > 1 ? "other steps" : "another step");
     print_commands(report, context);
 }

@@ -211,7 +211,7 @@ static bool read_own_verdict(struct scan *scan)
     if (!span_take_prefix(&line, SPAN("nccld: ")))
         return false;
     if (!span_take_prefix(&line, SPAN("job ")))
-        return span_starts_with_one_of(line, WORDS("next: ", "more: "));
+        return span_starts_with_one_of(line, WORDS("next: ", "also: ", "more: "));
     if (scan->joins)
         add_end_of_job(scan, span_take_until(&line, ' '));
     return true;
