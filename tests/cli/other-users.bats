@@ -9,14 +9,14 @@ needs_root() {
     ((UID == 0)) || skip 'it needs root, to give files away'
 }
 
-# failed_log OWNER HOST JOB [FIELD]...: its host's memory failed.
+# failed_log OWNER HOST JOB [FIELD]...: its host's memory failed. Each job has an hour of its own.
 failed_log() {
     {
         header "$2" "$3" 0 "${@:4}"
         record kernel 1 event=memory-fatal
         record exit 2 task=0 code=1
         record end 3
-    } >"logs/$2.$3.0.out"
+    } | sed "s/T04:/T0$(($3 % 10)):/g" >"logs/$2.$3.0.out"
     chown "$1" "logs/$2.$3.0.out"
 }
 
