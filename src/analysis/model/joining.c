@@ -18,12 +18,13 @@ struct failure {
 
 struct joining {
     struct job *job;
-    struct list steps;      /* Those with a number, as they began. */
-    struct table by_number; /* Lists of steps: the attempts at each. */
-    struct table by_pid;    /* Steps: the last that had such a process. */
-    struct table by_exit;   /* Lists of failures, by task and status, the earliest first. */
-    struct table exits;     /* The tasks whose end a step has recorded, by step and number. */
-    struct step *last;      /* The one that began last, of those that did not succeed. */
+    struct list steps;            /* Those with a number, as they began. */
+    struct table by_number;       /* Lists of steps: the attempts at each. */
+    struct table by_pid;          /* Steps: the last that had such a process. */
+    struct table by_exit;         /* Lists of failures, by task and status, the earliest first. */
+    struct table exits;           /* The tasks whose end a step has recorded, by step and number. */
+    struct step *last;            /* The one that began last, of those that did not succeed. */
+    const struct step *last_good; /* The last that ran NCCL and succeeded, or NULL. */
     int64_t id;
     bool is_heterogeneous;
 };
@@ -213,32 +214,21 @@ static bool all_rule_out(const struct joining *joining, const struct event *repo
  * In a file that a later job may have added to, a report that cannot be of this job's steps shows
  * that one has. This job's part then ended with its own last report.
  */
-static struct list find_own_events(const struct joining *joining)
+static size_t count_own_events(const struct joining *joining, const struct list *events)
 {
-    struct list own = {0};
-    const struct place *place = NULL;
-    const char *file = NULL;
+    const struct place *place = end_of_file(joining, list_first(events));
     size_t sure_count = 0;
-    bool has_ended = false;
 
-    FOR_EACH (const struct event, event, joining->job->events) {
-        if (event->evidence.file != file) {
-            file = event->evidence.file;
-            place = end_of_file(joining, event);
-            sure_count = own.count;
-            has_ended = false;
-        }
-        if (has_ended)
-            continue;
-        list_add(&joining->job->arena, &own, event);
+    for (size_t i = 0; i < events->count; i++) {
+        const struct event *event = events->items[i];
+
         if (!event->is_in_shared_file || event->type != EVENT_TASK_EXIT)
             continue;
-        has_ended = !take_step_by_exit(joining, place, event) && all_rule_out(joining, event);
-        if (has_ended)
-            own.count = sure_count;
-        sure_count = own.count;
+        if (!take_step_by_exit(joining, place, event) && all_rule_out(joining, event))
+            return sure_count;
+        sure_count = i + 1;
     }
-    return own;
+    return events->count;
 }
 
 static bool is_launched_step(int64_t id)
@@ -411,53 +401,74 @@ static bool is_of_other_job(const struct joining *joining, const struct event *e
     return was_so;
 }
 
-/* `last_good` is the last step that ran NCCL and succeeded, or NULL. */
-void job_join_events(struct job *job, const struct step *last_good)
+/* Where an event goes. `step` is NULL if it is left out, or has a place of its own. */
+struct answer {
+    struct step *step;
+    struct place place;
+};
+
+static struct answer *find_answers(const struct joining *joining, const struct list *events,
+                                   size_t count)
 {
-    struct joining joining = {.job = job, .id = job->id};
-
-    index_steps(&joining);
-
-    struct list events = find_own_events(&joining);
-    struct {
-        struct step *step; /* NULL if the event is left out. */
-        struct place place;
-    } *answers = arena_alloc(&job->arena, events.count * sizeof *answers);
-    struct step *current = NULL;
-    struct place *place = NULL;
-    const char *file = NULL;
+    struct answer *answers = arena_alloc(&joining->job->arena, count * sizeof *answers);
+    const struct event *first = list_first(events);
+    struct place *place = end_of_file(joining, first);
+    struct step *current = first->is_in_shared_file ? NULL : joining->last;
     bool is_other_jobs = false;
-    for (size_t i = events.count; i-- > 0;) {
-        const struct event *event = events.items[i];
 
-        if (event->evidence.file != file) {
-            file = event->evidence.file;
-            place = end_of_file(&joining, event);
-            current = event->is_in_shared_file ? NULL : joining.last;
-            is_other_jobs = false;
-        }
-        is_other_jobs = is_of_other_job(&joining, event, is_other_jobs);
+    for (size_t i = count; i-- > 0;) {
+        const struct event *event = events->items[i];
+
+        is_other_jobs = is_of_other_job(joining, event, is_other_jobs);
         if (is_other_jobs || event->type == EVENT_VERDICT)
             continue;
-        if (has_own_place(job, event))
+        if (has_own_place(joining->job, event))
             continue;
-        current = find_step(&joining, place, event, current);
-        answers[i].place = *place;
+        current = find_step(joining, place, event, current);
         if (!repeats_component_log(current, event))
-            answers[i].step = current;
+            answers[i] = (struct answer){current, *place};
     }
-    for (size_t i = 0; i < events.count; i++) {
-        const struct event *event = events.items[i];
+    return answers;
+}
 
-        if (has_own_place(job, event))
-            add_to_own_place(job, event);
-        else if (answers[i].step && event->is_of_job)
-            share_out(&joining, &answers[i].place, event);
-        else if (answers[i].step)
-            add_to_step(answers[i].step, event);
-        if (last_good && answers[i].step && answers[i].step->id < 0 &&
-            event->type == EVENT_TASK_EXIT)
-            answers[i].step->was_made_good = !has_begun(&answers[i].place, last_good);
+static void join_file(const struct joining *joining, const struct list *events)
+{
+    size_t count = count_own_events(joining, events);
+    const struct answer *answers = find_answers(joining, events, count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct event *event = events->items[i];
+        struct step *step = answers[i].step;
+
+        if (has_own_place(joining->job, event))
+            add_to_own_place(joining->job, event);
+        if (!step)
+            continue;
+        if (event->is_of_job)
+            share_out(joining, &answers[i].place, event);
+        else
+            add_to_step(step, event);
+        /* A step with no log has no time, but its place tells whether a good one followed. */
+        if (step->id < 0 && event->type == EVENT_TASK_EXIT && joining->last_good)
+            step->was_made_good = !has_begun(&answers[i].place, joining->last_good);
+    }
+}
+
+void job_join_events(struct job *job, const struct step *last_good)
+{
+    struct joining joining = {.job = job, .last_good = last_good, .id = job->id};
+    struct list of_file = {0};
+
+    index_steps(&joining);
+    for (size_t i = 0; i < job->events.count; i++) {
+        const struct event *event = job->events.items[i];
+        const struct event *next = job->events.items[i + 1];
+
+        list_add(&job->arena, &of_file, event);
+        if (next && next->evidence.file == event->evidence.file)
+            continue;
+        join_file(&joining, &of_file);
+        of_file = (struct list){0};
     }
     job->events = (struct list){0};
 }
