@@ -16,6 +16,7 @@
  *   call_summaries.c the same from `calls` records
  *   event.c          what other programs said
  *   subjects.c       which process each event is about, and joining.c which step
+ *   place.c          which steps had begun when a line was written
  *   script.c         which step's failure the script passes on
  *   environment.c    each process's variables, and who differs
  */

@@ -1,14 +1,14 @@
 /*
  * A job's output seldom says which step a line is from. But a step's lines come before srun's
  * report of its end, so the output is read backwards, from each line that can be tied to a step.
- * They also come after the size that the file had as its srun began, where the logs record that.
+ * And no line is of a step that began after it, which place.c can often tell.
  */
 #include "event.h"
 #include "job.h"
+#include "place.h"
 #include "thresholds.h"
 
 #include "nccld/log_name.h"
-#include "nccld/path.h"
 
 struct failure {
     struct step *step;
@@ -27,14 +27,6 @@ struct joining {
     const struct step *last_good; /* The last that ran NCCL and succeeded, or NULL. */
     int64_t id;
     bool is_heterogeneous;
-};
-
-/* Where a pass through one file stands. */
-struct place {
-    struct span name;
-    size_t unpassed;      /* So many of the steps are left to compare with it. */
-    struct step *running; /* The last that is known to have begun before it, or NULL. */
-    struct step *coming;  /* The first that is known to have begun after it, or NULL. */
 };
 
 static struct key exit_key(int64_t task, int64_t code, int64_t signal)
@@ -71,13 +63,6 @@ static void index_step(struct joining *joining, struct step *step, struct list *
         joining->last = step;
 }
 
-static struct sort_key by_start(const void *item)
-{
-    const struct step *step = item;
-
-    return SORT_KEY(step->header.start_ms, step->id);
-}
-
 static struct sort_key by_end(const void *item)
 {
     const struct failure *failure = item;
@@ -93,7 +78,7 @@ static void index_steps(struct joining *joining)
     FOR_EACH (struct step, step, joining->job->steps)
         if (step->id >= 0 && !is_part_of_another(step))
             list_add(arena, &joining->steps, step);
-    list_sort_by(&joining->steps, by_start);
+    list_sort_by(&joining->steps, step_by_start);
     FOR_EACH (struct step, step, joining->steps)
         index_step(joining, step, &failures);
     list_sort_by(&failures, by_end);
@@ -112,48 +97,6 @@ static struct step *rest_of_job(const struct joining *joining)
 
     rest->is_rest_of_job = joining->job->has_records;
     return rest;
-}
-
-static struct place *end_of_file(const struct joining *joining, const struct event *event)
-{
-    struct place place = {.name = span_of(path_last_name(event->evidence.file)),
-                          .unpassed = joining->steps.count};
-
-    return ARENA_COPY(&joining->job->arena, place);
-}
-
-/* NULL unless the step recorded how long the file was as it began. */
-static const int64_t *find_start(const struct place *place, const struct step *step)
-{
-    return table_find(&step->output_starts, NAME_KEY(place->name));
-}
-
-/* True if a step began between that event and the last one. */
-static bool move_back_to(const struct joining *joining, struct place *place,
-                         const struct event *event)
-{
-    const struct step *coming = place->coming;
-
-    for (place->running = NULL; place->unpassed && !place->running;) {
-        struct step *step = joining->steps.items[place->unpassed - 1];
-        const int64_t *start = find_start(place, step);
-
-        if (start && *start < event->line_end) {
-            place->running = step;
-            continue;
-        }
-        if (start)
-            place->coming = step;
-        place->unpassed--;
-    }
-    return place->coming != coming;
-}
-
-static bool has_begun(const struct place *place, const struct step *step)
-{
-    if (!step)
-        return false;
-    return !place->coming || compare_keys(by_start(step), by_start(place->coming)) < 0;
 }
 
 /* srun reports each task's failure once, so each report uses up one step's. */
@@ -175,7 +118,7 @@ static struct step *take_step_by_exit(const struct joining *joining, const struc
             continue;
 
         /* Steps may each write to a file of their own. */
-        bool is_sure = !place->running || find_start(place, failure->step);
+        bool is_sure = !place->running || writes_here(place, failure->step);
         if (!best || is_sure)
             best = failure;
         if (is_sure)
@@ -216,7 +159,8 @@ static bool all_rule_out(const struct joining *joining, const struct event *repo
  */
 static size_t count_own_events(const struct joining *joining, const struct list *events)
 {
-    const struct place *place = end_of_file(joining, list_first(events));
+    const struct place *place =
+        place_at_end(&joining->job->arena, &joining->steps, list_first(events));
     size_t sure_count = 0;
 
     for (size_t i = 0; i < events->count; i++) {
@@ -294,22 +238,12 @@ static void add_by_date(struct job *job, const struct event *event)
         job->untimely_count++;
 }
 
-/* The attempt at the job during which the file came to that place. */
-static int64_t find_restart(const struct joining *joining, const struct place *place)
-{
-    const struct step *last = list_last(&joining->steps);
-
-    if (!place->coming)
-        return last ? last->restart : -1;
-    return place->running ? place->running->restart : MAX(place->coming->restart - 1, 0);
-}
-
 /* The end of an attempt at the job is that of every step that was still running. */
 static void share_out(const struct joining *joining, const struct place *place,
                       const struct event *event)
 {
     const struct step *last = list_last(&joining->steps);
-    int64_t restart = find_restart(joining, place);
+    int64_t restart = place_restart(place);
     int64_t end_ms = NO_TIME;
     bool is_shared = false;
 
@@ -338,7 +272,7 @@ static struct step *guess_step(const struct joining *joining, const struct place
     if (place->running && !step_has_succeeded(place->running))
         return place->running;
     if (has_begun(place, joining->last) && step_ran_nccl(joining->last) &&
-        !find_start(place, joining->last))
+        !writes_here(place, joining->last))
         return joining->last;
     return rest_of_job(joining);
 }
@@ -347,7 +281,7 @@ static struct step *guess_step(const struct joining *joining, const struct place
 static struct step *find_step(const struct joining *joining, struct place *place,
                               const struct event *event, struct step *next)
 {
-    bool has_passed_start = move_back_to(joining, place, event);
+    bool has_passed_start = place_move_back(place, event);
     struct step *tied = find_tied_step(joining, place, event);
 
     if (tied)
@@ -412,7 +346,7 @@ static struct answer *find_answers(const struct joining *joining, const struct l
 {
     struct answer *answers = arena_alloc(&joining->job->arena, count * sizeof *answers);
     const struct event *first = list_first(events);
-    struct place *place = end_of_file(joining, first);
+    struct place *place = place_at_end(&joining->job->arena, &joining->steps, first);
     struct step *current = first->is_in_shared_file ? NULL : joining->last;
     bool is_other_jobs = false;
 
