@@ -9,14 +9,14 @@ needs_root() {
     ((UID == 0)) || skip 'it needs root, to give files away'
 }
 
-# failed_log OWNER HOST JOB [FIELD]...: its host's memory failed. Each job has an hour of its own.
+# failed_log OWNER HOST JOB [FIELD]...: its host's memory failed, at 4 o'clock or at $HOUR.
 failed_log() {
     {
         header "$2" "$3" 0 "${@:4}"
         record kernel 1 event=memory-fatal
         record exit 2 task=0 code=1
         record end 3
-    } | sed "s/T04:/T0$(($3 % 10)):/g" >"logs/$2.$3.0.out"
+    } | sed "s/T04:/T${HOUR:-04}:/g" >"logs/$2.$3.0.out"
     chown "$1" "logs/$2.$3.0.out"
 }
 
@@ -93,9 +93,9 @@ report() {
         chown "$((4330 + job))" "logs/a.$job.1.out"
     done
     failed_log 4321 gpu-5 901 het_job=1
-    failed_log 4321 gpu-5 902 het_job=2
+    HOUR=05 failed_log 4321 gpu-5 902 het_job=2
     failed_log 4321 gpu-6 3
-    failed_log 4321 gpu-6 4
+    HOUR=05 failed_log 4321 gpu-6 4
     expect_equal "$(report --json | jq -c '[.hosts[] | select(.suspect).users]')" '[1,1]'
 }
 
@@ -111,7 +111,7 @@ report() {
 @test "an unreadable file with another user's job id hides no suspect" {
     needs_root
     failed_log 4322 gpu-5 1
-    failed_log 4323 gpu-5 2
+    HOUR=05 failed_log 4323 gpu-5 2
     printf 'PK\3\4' >logs/a.1.9.out
     chown 4321 logs/a.1.9.out
     expect_equal "$(report --exclude)" gpu-5
