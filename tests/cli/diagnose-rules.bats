@@ -74,6 +74,9 @@ bare() {
     story 3 '10 1 port-down' '700 0-2 signal 15' | expect 'failed ib-async-event n2'
     story 3 '10 1 port-down' '20 0 loses n3' '700 0-2 signal 15' | expect 'failed peer-lost n2 n3'
     story 3 '10 1 port-down' '700 0-2 exit 0' | expect 'degraded ib-async-event n2'
+    story 3 '10 1 port-down' '20 0,2 loses n2' '30 0-2 signal 15' | expect 'failed ib-async-event n2'
+    # Any crash closes connections, so those do not show that the port was missed.
+    story 3 '10 1 port-down' '9000 2 signal 11' '9001 0-1 loses n3' '9002 0-1 exit 1' | expect 'failed task-failed n2 n3'
 }
 
 @test "a complaint that names nobody still comes before a hang that names nobody" {

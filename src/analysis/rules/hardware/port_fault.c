@@ -10,11 +10,14 @@
  */
 #include "analysis/rules/rule.h"
 
-static bool was_missed(const struct complaint *port)
+/* Any failure closes connections, so those complaints are asked for apart. */
+static bool was_missed(const struct complaint *port, bool by_closed_connection)
 {
     const struct host *host = port->process->host;
 
     FOR_EACH (const struct complaint, complaint, host->peer_complaints) {
+        if ((complaint->signature->kind == KIND_PEER_LOST) != by_closed_connection)
+            continue;
         if (!surely_before(complaint->time, port->time))
             return true;
         if (complaint->peer != host || complaint->signature->kind != KIND_IB_RETRY_EXCEEDED)
@@ -30,6 +33,7 @@ static void add_logged_ports(const struct step *step, struct list *found)
     struct list missed = {0};
     struct list unmissed = {0};
     bool may_be_cause = false;
+    enum strength strength = STRENGTH_ABSENCE;
 
     FOR_EACH (const struct process, process, step->processes)
         FOR_EACH (const struct complaint, port, process->complaints) {
@@ -37,12 +41,14 @@ static void add_logged_ports(const struct step *step, struct list *found)
                 continue;
 
             bool harmless = port->survived || is_after_cancellation(step, port->time);
-            if (!harmless && was_missed(port)) {
+            if (!harmless && was_missed(port, false)) {
                 list_add(step->arena, &missed, port);
-            } else {
-                list_add(step->arena, &unmissed, port);
-                may_be_cause |= !harmless;
+                continue;
             }
+            list_add(step->arena, &unmissed, port);
+            may_be_cause |= !harmless;
+            if (!harmless && was_missed(port, true))
+                strength = STRENGTH_PEER_WORD;
         }
     if (missed.count)
         add_reporters(step, found, &missed, STRENGTH_HARDWARE_EVENT, failure_severity(step));
@@ -53,7 +59,7 @@ static void add_logged_ports(const struct step *step, struct list *found)
         return;
     /* Transfers can hang on it with no word, so it is also the cause if nothing better is. */
     if (may_be_cause)
-        add_reporters(step, found, &unmissed, STRENGTH_ABSENCE, SEVERITY_ERROR);
+        add_reporters(step, found, &unmissed, strength, SEVERITY_ERROR);
 }
 
 /* The counters do not say when a link went down, and a job can outlive a short outage. */
