@@ -25,6 +25,7 @@ struct target_file {
     enum target_origin origin;
     bool was_found;        /* Nobody named it: it is the output of a job that was named. */
     bool limits_unpacking; /* As in reader_options. */
+    const char *recorded;  /* Its path, if an `output` record led to it; else NULL. */
     bool is_shared;        /* Other jobs may have added to it after this one. */
     int64_t start;         /* The bytes before are other runs', and are passed over. */
 

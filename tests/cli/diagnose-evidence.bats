@@ -138,6 +138,22 @@ raises() {
     expect_equal "$(answer 7 dmesg)" 'failed gpu-xid'
 }
 
+@test "a kernel line from just before a step is its cause only if nothing better is" {
+    with_lines() {
+        write_logs 3 "${@:2}"
+        sed -i '1s/ start=/ uptime=9000&/' logs/*
+        for prefix in 'n2: [ 8880.000000]' '2025-03-01T02:58:00Z n2 kernel:'; do
+            echo "$prefix $1" >dmesg
+            answer 7 dmesg
+        done | uniq
+    }
+    local xid='NVRM: Xid (PCI:0000:1b:00): 79, GPU has fallen off the bus.'
+    expect_equal "$(with_lines "$xid" '9 0-2 exit 1')" 'failed gpu-xid n2 rank 1'
+    expect_equal "$(with_lines "$xid" '5 2 signal 11' '9 0-1 exit 1')" 'failed task-failed n3 rank 2'
+    expect_equal "$(with_lines "$xid" '9 0-2 exit 0')" 'clean gpu-xid'
+    expect_equal "$(with_lines 'Out of memory: Killed process 5 (python) total-vm:1kB' '9 0-2 exit 0')" clean
+}
+
 @test "an error that was got over does not hide a kill on a host whose log we lack" {
     write_logs 3 '0 2 no-log' '10 0-1 exit 1'
     for words in 'WARNING: read failed: Stale file handle' $'Traceback (most recent call last):\nKeyError: 1\nstep 1'; do

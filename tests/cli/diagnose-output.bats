@@ -150,7 +150,8 @@ record_output() {
 
 @test "each line of the output goes to its own step, and a time limit only to the step that ran" {
     write_logs 3 '9 0-2 exit 1'
-    STEP=1 write_logs 3 '1000 0-2 signal 15'
+    STEP=1 write_logs 3 '100 0-2 signal 15'
+    sed -i '1s/start=2025-03-01T03:00:00/start=2025-03-01T03:00:10/' logs/*.7.1.out
     { raises 1 && echo 'srun: error: n[1-3]: tasks 0-2: Exited with exit code 1' && echo "$TIME_LIMIT"; } >logs/slurm-7.out
     expect_equal "$(nccld diagnose --json 7 | jq -r '[.findings[] | "\(.step) \(.kind)"] | join(", ")')" \
         '0 app-exception, 1 ended-by-slurm'
@@ -190,8 +191,64 @@ record_output() {
 
 @test "LINES_BEFORE_EXIT: more may come between an exception and its exit" {
     prints() { raises 0 | cut -d ' ' -f 2- && ordinary_lines "$1" && echo 'srun: error: n1: task 0: Exited with exit code 1'; }
-    prints 300 | expect 'failed app-exception n1'
+    prints 5 | expect 'failed app-exception n1'
+    # From here on, any process may have printed it.
+    prints 6 | expect 'failed app-exception'
+    prints 300 | expect 'failed app-exception'
     prints 301 | expect 'failed task-failed'
+}
+
+@test "an error with no rank was handled if work follows, and PyTorch gives others their rank" {
+    write_logs 3 '5 2 exit 1' '6 0-1 loses n3' '9 0-1 exit 1'
+    for error in 'OSError: [Errno 5] Input/output error' 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1 GiB' \
+        'ImportError: flash_attn'; do
+        { raises 0 "$error" | cut -d ' ' -f 2- && ordinary_lines 20 && echo 'loss is NaN' &&
+            raises 0 'RuntimeError: Connection reset by peer'; } >logs/slurm-7.out
+        expect_equal "$(answer 7)" 'failed task-failed n3 rank 2'
+    done
+    { echo 'WARNING: Stale file handle' && ordinary_lines 20; } >logs/slurm-7.out
+    expect_equal "$(answer 7)" 'failed task-failed n3 rank 2'
+}
+
+@test "a script fails of its last error, and not of one that a good step got over" {
+    write_logs 3 '9 0-2 exit 0'
+    slurm_knows FAILED
+    for handled in $'Traceback (most recent call last):\nOSError: [Errno 5] Input/output error' 'WARNING: Stale file handle'; do
+        { echo "$handled" && ordinary_lines 3 && raises 0 'KeyError: accuracy' | cut -d ' ' -f 2-; } >7.out
+        expect_in "$(nccld diagnose 7 | sed -n 2p)" 'KeyError: accuracy'
+    done
+}
+
+@test "a step that says why comes before one that was merely killed, or was only a check" {
+    write_logs 3 '20 0-2 signal 9'
+    STEP=1 write_logs 3 '9 1 signal 11' '15 0,2 exit 1'
+    expect_in "$(nccld diagnose 7 | head -n 1)" 'job 7.1: failed'
+    write_logs 3 joined=0 '0.1 0-2 exit 127'
+    sed -i '1s/start=2025-03-01T03:00:00/start=2025-03-01T03:00:01/' logs/*.7.1.out
+    printf '%s\n' 'ibstat: command not found' 'srun: error: n1: task 0: Exited with exit code 127' >logs/slurm-7.out
+    expect_in "$(nccld diagnose 7 | head -n 1)" 'job 7.1: failed'
+}
+
+@test "ls does not call a step failed that its script may have ended on purpose" {
+    write_logs 3 '9 0-2 signal 9'
+    STEP=1 write_logs 3 '8 0-2 exit 0'
+    slurm_knows COMPLETED
+    expect_equal "$(answer 7)" 'unknown hang-after-init'
+    expect_equal "$(nccld ls --json | jq -c '[.steps[].state] | sort')" '["completed","unknown"]'
+}
+
+@test "a later job's failure in the same file takes no line that names this job" {
+    write_logs 3 '9 0-2 signal 15'
+    sed -i "1a#nccld output from=0 path=$PWD/train.log" logs/n1.7.0.out
+    { echo "$TIME_LIMIT" && raises 1 && echo 'srun: error: n2: task 1: Exited with exit code 1'; } >train.log
+    expect_equal "$(answer 7 train.log)" 'failed ended-by-slurm'
+}
+
+@test "WORK_LIMIT: events beyond it are left out, and said to be" {
+    for ((step = 0; step < 600; step++)); do header n1 7 "$step" && record exit 1 task=0 code=1; done >logs/n1.7.0.out
+    ends() { yes "nccld: job 7 failed"$'\n'"$TIME_LIMIT" | head -n "$((2 * $1))" >logs/slurm-7.out && nccld diagnose 7 | head -n 1; }
+    [[ $(ends 100) != *'too many errors'* ]]
+    expect_in "$(ends 1000)" 'too many errors to keep all'
 }
 
 @test "JOB_END_MS: a step that ended well before the job was not ended with it" {

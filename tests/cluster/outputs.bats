@@ -41,8 +41,23 @@ END
 }
 
 @test "so do steps that fail alike and each have a file of their own" {
-    submit -N2 -w 'node[1-2]' <<<'srun ./raise node2 KeyError &>b; srun ./raise node1 ValueError &>a'
+    submit -N2 -w 'node[1-2]' <<<'mkdir a b; srun ./raise node2 KeyError &>b/log; srun ./raise node1 ValueError &>a/log'
     expect_findings "$JOB" failed '0 node2 KeyError' '1 node1 ValueError'
+}
+
+@test "an error that may be either step's leads to no host" {
+    submit -N4 <<'END'
+srun -N2 -n2 -w 'node[1-2]' bash -c './raise node2 KeyError || sleep $((5 - 2 * SLURM_PROCID)); exit 1' &
+sleep 0.5
+srun -N2 -n2 -w 'node[3-4]' bash -c 'exec nccl-lines start 1 sleep $((3000 - 2000 * SLURM_PROCID)) exit 3' &
+wait
+END
+    expect_findings "$JOB" failed ' KeyError' 0 1
+}
+
+@test "a retry that fails alike has its own error" {
+    submit -N2 -w 'node[1-2]' <<<'srun ./raise node2 KeyError || srun ./raise node2 KeyError'
+    expect_findings "$JOB" failed '0 node2 KeyError' '1 node2 KeyError'
 }
 
 @test "jobs whose sruns append to one file each get only their own part" {
@@ -58,6 +73,25 @@ END
     expect_findings "${jobs[3]}" failed '0 node2 IndexError'
     expect_findings "${jobs[4]}" failed 0
     expect_lines 0 Error stderr
+
+    expect_status 0 nccld diagnose --dir "$LOGS" "${jobs[1]}" train.log >diagnosis
+    # With no word from Slurm, what follows the job's part may be a step of its own with no log.
+    PATH=/nowhere expect_status 3 "$(command -v nccld)" diagnose --dir "$LOGS" "${jobs[1]}" >diagnosis
+    expect_match 'left out a failure at the end of train.log' diagnosis
+}
+
+@test "a host that was not in the job is not named, though we lack one of its logs" {
+    submit -N2 -w 'node[1-2]' <<<'srun nccl-lines start 1 exit 4 >>train.log 2>&1'
+    local first=$JOB
+    submit -N2 -w 'node[3-4]' <<<"srun bash -c '[ \$SLURM_PROCID = 0 ] || ./raise node4 KeyError' >>train.log 2>&1"
+    rm "$LOGS/node2.$first.0.out"
+    expect_findings "$first" failed 0
+}
+
+@test "a script may print the output of an earlier job, or search for an error" {
+    submit -N2 -w 'node[1-2]' <<<'srun ./raise node2 KeyError 2>last'
+    submit -N2 -w 'node[1-2]' <<<"cat last; srun nccl-lines start 1; set -x; ! grep 'CUDA error: uncorrectable ECC error' last"
+    expect_findings "$JOB" clean
 }
 
 @test "all of a batch job's own output is the job's, even if Slurm cannot say so" {

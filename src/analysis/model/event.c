@@ -93,6 +93,13 @@ bool is_own_word(const struct event *event)
     return event->type <= EVENT_LAST_OWN_WORD;
 }
 
+bool is_reason(const struct event *event)
+{
+    if (event->type == EVENT_FAULT)
+        return event->signature->role == ROLE_ROOT;
+    return event->type == EVENT_EXCEPTION || event->type == EVENT_GPU_ERROR;
+}
+
 bool is_attributed(const struct event *event)
 {
     const struct process *process = event->process;

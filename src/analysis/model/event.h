@@ -59,6 +59,7 @@ struct event {
     enum slurm_reason reason;
     struct kernel_event kernel;
     bool is_in_file_system; /* A hung task is, by its call trace. */
+    bool may_be_earlier;    /* A kernel's line that may be from before the step. */
     const struct signature *signature;
     struct list remarks;
     struct span adapter; /* Of a quote, whose `text` is the peer that it names. */
@@ -67,6 +68,7 @@ struct event {
     enum kind topic;     /* What the words of such an exception suggest. */
     bool is_warning;     /* Its line says that it is one, or that the program tries again. */
     bool is_superseded;  /* Another exception was raised while it was handled. */
+    bool has_overtaken;  /* A report of srun's that came before the last words of its task. */
     bool is_of_job;      /* It is about the whole job, and not one step. */
     uint64_t first_line; /* Of its traceback, or 0. */
     int64_t job, step;   /* As the line names them; `job` is 0 if it names none. */
@@ -74,6 +76,7 @@ struct event {
 
     /* The line's own date, or 0. One with no zone is read as UTC and as local. */
     int64_t dates_ms[2];
+    int64_t uptime_s; /* Where it has only dmesg's seconds since the boot; else 0. */
     int64_t quiet_ms; /* How long the output had been silent when Slurm ended the job, or 0. */
 
     /* Set by scan_add_event. */
@@ -81,6 +84,7 @@ struct event {
     uint64_t order;
     uint64_t position;      /* Of its line in its file. */
     int64_t line_end;       /* The same in bytes. */
+    const char *file_key;   /* Its file, as `output_starts` has it. */
     bool is_in_shared_file; /* It may be a later job's. */
     uint64_t count;         /* Lines alike that came together. */
     uint64_t plain_lines;   /* The program's ordinary lines before it in its file. */
@@ -116,6 +120,8 @@ bool is_in_teardown(const struct step *step, const struct event *event);
 bool tells_of_failure(enum event_type type);
 /* A process says that it failed, or why. */
 bool is_own_word(const struct event *event);
+/* That, and not only that it lost a peer or waited. */
+bool is_reason(const struct event *event);
 /* It says which process it is about. */
 bool is_attributed(const struct event *event);
 

@@ -96,25 +96,31 @@ struct step *job_last_attempt(const struct job *job)
     return last;
 }
 
-static bool is_other_node(struct span name, void *sought)
-{
-    struct span *node = sought;
+struct search {
+    struct span node;
+    int64_t *allowance;
+    bool is_found;
+};
 
-    if (span_equals(name, *node))
-        node->size = 0;
-    return node->size > 0;
+static bool is_other_node(struct span name, void *context)
+{
+    struct search *search = context;
+
+    search->is_found = span_equals(name, search->node) || --*search->allowance < 0;
+    return !search->is_found;
 }
 
 /* Each process of a script asks, so the answer is kept. */
-static bool lists_node(struct step *step, const char *name)
+bool step_lists_node(struct step *step, struct span node, int64_t *allowance)
 {
-    struct span node = span_of(name);
     void **answer = table_place(step->arena, &step->table, (struct key){step, 0, node});
+    struct search search = {node, allowance, *allowance < 0};
 
     if (!*answer) {
         FOR_EACH (const struct span, list, step->node_lists)
-            hostlist_expand(*list, is_other_node, &node);
-        *answer = ARENA_COPY(step->arena, (bool){node.size == 0});
+            if (!search.is_found)
+                hostlist_expand(*list, is_other_node, &search);
+        *answer = ARENA_COPY(step->arena, search.is_found);
     }
     return *(bool *)*answer;
 }
@@ -144,7 +150,8 @@ struct step *job_find_launched_step(const struct job *job, const struct step *ba
             continue;
         if (step->id >= LOG_STEP_INTERACTIVE || !has_one_task_a_node(step))
             continue;
-        if (was_running_at(step, time_ms) && !lists_node(step, host->node))
+        if (was_running_at(step, time_ms) &&
+            !step_lists_node(step, span_of(host->node), &(int64_t){NODE_LIMIT}))
             found = step;
     }
     return found;

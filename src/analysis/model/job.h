@@ -17,6 +17,8 @@
  *   event.c          what other programs said
  *   subjects.c       which process each event is about, and joining.c which step
  *   place.c          which steps had begun when a line was written
+ *   dates.c          which step ran at the time of a kernel's line
+ *   mixing.c         which steps' lines cannot be told apart
  *   script.c         which step's failure the script passes on
  *   environment.c    each process's variables, and who differs
  */
@@ -51,15 +53,16 @@ struct job {
     const char *label;    /* As Slurm shows it, such as 42 or 40_2. NULL with no id. */
     int64_t last_restart; /* Of the last attempt that Slurm says has begun. */
     struct list steps;
-    struct list earlier_steps; /* Those of earlier jobs with the same id. */
-    const char *left_out;      /* What is of another job, in words; or NULL. */
-    struct list events;        /* Those that belong to no step yet, in the order read. */
-    struct list outputs;       /* Of struct recorded_output. */
-    struct list other_sources; /* What was read beside its logs, in words. */
-    struct list files;         /* Of struct job_file. */
-    size_t spare_descriptors;  /* So many more of its outputs may stay open until it is freed. */
-    const char *slurm_state;   /* Or NULL. */
-    int64_t output_ms;         /* When its output was last written, or 0. */
+    struct list earlier_steps;  /* Those of earlier jobs with the same id. */
+    const char *left_out;       /* What is of another job, in words; or NULL. */
+    struct list events;         /* Those that belong to no step yet, in the order read. */
+    struct list outputs;        /* Of struct recorded_output. */
+    struct table output_starts; /* As in a step, but a list of all the steps' sizes. */
+    struct list other_sources;  /* What was read beside its logs, in words. */
+    struct list files;          /* Of struct job_file. */
+    size_t spare_descriptors;   /* So many more of its outputs may stay open until it is freed. */
+    const char *slurm_state;    /* Or NULL. */
+    int64_t output_ms;          /* When its output was last written, or 0. */
     uint64_t event_count;
     uint64_t untimely_count; /* Events left out, since they are dated outside its steps. */
     bool has_logs, has_read_errors;
@@ -67,6 +70,7 @@ struct job {
     bool has_records;            /* The plugin was on. */
     bool tells_of_unread_output; /* A command that reads many jobs does not. */
     bool has_lost_events;        /* There were too many to keep. */
+    bool has_doubtful_failure;   /* One in its output was left out, as perhaps another job's. */
     bool is_one_step;            /* Only one of its steps was asked for. */
     bool has_unread_logs;        /* They are closed to us, or too long to read for their endings. */
 };
@@ -84,13 +88,19 @@ struct step *job_step(struct job *job, int64_t id, int64_t step, int64_t restart
 struct step *job_earlier_attempt(struct job *job, int64_t id, int64_t restart);
 /* Of the steps that have records, the one that began last; NULL if none has any. */
 struct step *job_last_attempt(const struct job *job);
+/* Each name in its host list uses up one of `allowance`. With none left, the answer is true. */
+bool step_lists_node(struct step *step, struct span node, int64_t *allowance);
 /* The step that ran on other nodes while the batch script's own rank began, or NULL. */
 struct step *job_find_launched_step(const struct job *job, const struct step *batch,
                                     const struct host *host, int64_t time_ms);
 
 /* joining.c: gives each event of the job's output to the step that it is about. */
 void job_join_events(struct job *job, const struct step *last_good);
-/* script.c: does that, and finds which steps the script went on after. */
+/* dates.c: gives a kernel's line to the step that ran at its time. False if it has no time. */
+bool job_add_by_time(struct job *job, struct event *event);
+/* mixing.c: takes the words from steps whose lines cannot be told apart. */
+void job_set_aside_mixed_words(struct job *job);
+/* script.c: does all that, and finds which steps the script went on after. */
 void job_join_output(struct job *job);
 /* By its records alone, and before it is settled: it is over, and nothing in it failed. */
 bool step_has_succeeded(const struct step *step);

@@ -10,6 +10,12 @@
 
 #include "nccld/log_name.h"
 
+/*
+ * Steps times events, in about a second. That allows 5,000 steps with 6,000 events, and keeps a
+ * forged log from stalling root's report. Host lists may be searched for as many names.
+ */
+#define WORK_LIMIT 30000000
+
 struct failure {
     struct step *step;
     const struct task *task;
@@ -23,7 +29,9 @@ struct joining {
     struct table by_pid;          /* Steps: the last that had such a process. */
     struct table by_exit;         /* Lists of failures, by task and status, the earliest first. */
     struct table exits;           /* The tasks whose end a step has recorded, by step and number. */
-    struct step *last;            /* The one that began last, of those that did not succeed. */
+    struct list unsuccessful;     /* Steps, as they began. */
+    struct step *last;            /* The last of those that the script did not get over. */
+    int64_t *names_left;          /* For step_lists_node. */
     const struct step *last_good; /* The last that ran NCCL and succeeded, or NULL. */
     int64_t id;
     bool is_heterogeneous;
@@ -59,7 +67,11 @@ static void index_step(struct joining *joining, struct step *step, struct list *
         if (ended_badly(task->ending))
             LIST_ADD_COPY(arena, failures, (struct failure){step, task, NULL});
     }
-    if (!step_has_succeeded(step) && !step->was_passed_over && !step->was_made_good)
+    if (step_has_succeeded(step))
+        return;
+    list_add_once(arena, &joining->unsuccessful, step);
+    step->has_suffered = step->has_records && step_ran_nccl(step);
+    if (!step->was_passed_over && !step->was_made_good)
         joining->last = step;
 }
 
@@ -131,8 +143,7 @@ static struct step *take_step_by_exit(const struct joining *joining, const struc
 }
 
 /* For a report of srun's that fits no failure: the step's records show that it is not about it. */
-static bool rules_out(const struct joining *joining, const struct step *step,
-                      const struct event *report)
+static bool rules_out(const struct joining *joining, struct step *step, const struct event *report)
 {
     int64_t task_count = step->header.task_count;
 
@@ -142,12 +153,16 @@ static bool rules_out(const struct joining *joining, const struct step *step,
         return false;
     if (task_count > 0 && report->subject.task >= task_count)
         return true;
-    return table_find(&joining->exits, task_key(step, report->subject.task)) != NULL;
+    if (table_find(&joining->exits, task_key(step, report->subject.task)))
+        return true;
+    if (!report->subject.host.size || !step->node_lists.count)
+        return false;
+    return !step_lists_node(step, report->subject.host, joining->names_left);
 }
 
 static bool all_rule_out(const struct joining *joining, const struct event *report)
 {
-    FOR_EACH (const struct step, step, joining->steps)
+    FOR_EACH (struct step, step, joining->steps)
         if (!rules_out(joining, step, report))
             return false;
     return true;
@@ -155,7 +170,7 @@ static bool all_rule_out(const struct joining *joining, const struct event *repo
 
 /*
  * In a file that a later job may have added to, a report that cannot be of this job's steps shows
- * that one has. This job's part then ended with its own last report.
+ * that one has. This job's part then ended with the last line of Slurm's about it.
  */
 static size_t count_own_events(const struct joining *joining, const struct list *events)
 {
@@ -166,6 +181,8 @@ static size_t count_own_events(const struct joining *joining, const struct list 
     for (size_t i = 0; i < events->count; i++) {
         const struct event *event = events->items[i];
 
+        if (event->job == joining->id)
+            sure_count = i + 1;
         if (!event->is_in_shared_file || event->type != EVENT_TASK_EXIT)
             continue;
         if (!take_step_by_exit(joining, place, event) && all_rule_out(joining, event))
@@ -173,11 +190,6 @@ static size_t count_own_events(const struct joining *joining, const struct list 
         sure_count = i + 1;
     }
     return events->count;
-}
-
-static bool is_launched_step(int64_t id)
-{
-    return id >= 0 && id != LOG_STEP_BATCH;
 }
 
 static struct step *find_numbered_step(const struct joining *joining, const struct place *place,
@@ -212,32 +224,6 @@ static void add_to_step(struct step *step, const struct event *event)
     list_add(step->arena, &step->events, event);
 }
 
-static bool ran_at(const struct step *step, int64_t time_ms)
-{
-    if (!step->has_records || time_ms < step->header.start_ms - DATE_DOUBT_MS)
-        return false;
-    return step->end_ms == NO_TIME || time_ms <= step_last_ms(step) + DATE_DOUBT_MS;
-}
-
-/* A line with a date of its own, as in a node's journal, belongs to the step that ran then. */
-static void add_by_date(struct job *job, const struct event *event)
-{
-    struct step *found = NULL;
-
-    FOR_EACH (struct step, step, job->steps) {
-        if (!ran_at(step, event->dates_ms[0]) && !ran_at(step, event->dates_ms[1]))
-            continue;
-        bool may_have_suffered = step_ran_nccl(step) && !step_has_succeeded(step);
-
-        if (!found || may_have_suffered)
-            found = step;
-    }
-    if (found)
-        add_to_step(found, event);
-    else
-        job->untimely_count++;
-}
-
 /* The end of an attempt at the job is that of every step that was still running. */
 static void share_out(const struct joining *joining, const struct place *place,
                       const struct event *event)
@@ -250,8 +236,8 @@ static void share_out(const struct joining *joining, const struct place *place,
     FOR_EACH (const struct step, step, joining->steps)
         if (step->restart == restart)
             end_ms = MAX(end_ms, step->end_ms);
-    FOR_EACH (struct step, step, joining->steps) {
-        if (step->restart != restart || step->was_passed_over || step_has_succeeded(step))
+    FOR_EACH (struct step, step, joining->unsuccessful) {
+        if (step->restart != restart || step->was_followed)
             continue;
         if (step->end_ms != NO_TIME && step->end_ms < end_ms - JOB_END_MS)
             continue;
@@ -269,7 +255,7 @@ static void share_out(const struct joining *joining, const struct place *place,
 /* What follows a step's start is its own, if it failed. Else it may be the script's. */
 static struct step *guess_step(const struct joining *joining, const struct place *place)
 {
-    if (place->running && !step_has_succeeded(place->running))
+    if (place->running && list_holds(&joining->unsuccessful, place->running))
         return place->running;
     if (has_begun(place, joining->last) && step_ran_nccl(joining->last) &&
         !writes_here(place, joining->last))
@@ -294,20 +280,16 @@ static struct step *find_step(const struct joining *joining, struct place *place
 }
 
 /* Its step does not follow from where it stands in the output. */
-static bool has_own_place(const struct job *job, const struct event *event)
+static bool add_to_own_place(struct job *job, struct event *event)
 {
-    return job->has_records && (event->dates_ms[0] || event->type == EVENT_LOG_LOST);
-}
-
-static void add_to_own_place(struct job *job, const struct event *event)
-{
-    if (event->dates_ms[0]) {
-        add_by_date(job, event);
-        return;
-    }
+    if (!job->has_records)
+        return false;
+    if (event->type != EVENT_LOG_LOST)
+        return job_add_by_time(job, event);
     FOR_EACH (struct step, step, job->steps)
         if (step->has_records)
             LIST_ADD_COPY(step->arena, &step->events, *event);
+    return true;
 }
 
 /* srun numbers each component's tasks from 0, and the logs count through all of them. */
@@ -335,7 +317,7 @@ static bool is_of_other_job(const struct joining *joining, const struct event *e
     return was_so;
 }
 
-/* Where an event goes. `step` is NULL if it is left out, or has a place of its own. */
+/* Where an event goes, unless it has a place of its own. `step` is NULL if it is left out. */
 struct answer {
     struct step *step;
     struct place place;
@@ -347,22 +329,33 @@ static struct answer *find_answers(const struct joining *joining, const struct l
     struct answer *answers = arena_alloc(&joining->job->arena, count * sizeof *answers);
     const struct event *first = list_first(events);
     struct place *place = place_at_end(&joining->job->arena, &joining->steps, first);
-    struct step *current = first->is_in_shared_file ? NULL : joining->last;
+    struct step *current = joining->last;
     bool is_other_jobs = false;
 
+    /* Where the steps' starts are known, they tell more. */
+    if (first->is_in_shared_file || (current && writes_here(place, current)))
+        current = NULL;
     for (size_t i = count; i-- > 0;) {
         const struct event *event = events->items[i];
 
         is_other_jobs = is_of_other_job(joining, event, is_other_jobs);
         if (is_other_jobs || event->type == EVENT_VERDICT)
             continue;
-        if (has_own_place(joining->job, event))
-            continue;
         current = find_step(joining, place, event, current);
-        if (!repeats_component_log(current, event))
+        /* A script may print an earlier job's output before its first srun. */
+        is_other_jobs = event->type == EVENT_TASK_EXIT && is_before_first_srun(place);
+        if (!is_other_jobs && !repeats_component_log(current, event))
             answers[i] = (struct answer){current, *place};
     }
     return answers;
+}
+
+/* What has no log has no time, but its place tells what followed. */
+static bool did_job_go_on(const struct joining *joining, const struct place *place)
+{
+    if (is_before_first_srun(place))
+        return true;
+    return joining->last_good && !has_begun(place, joining->last_good);
 }
 
 static void join_file(const struct joining *joining, const struct list *events)
@@ -370,39 +363,63 @@ static void join_file(const struct joining *joining, const struct list *events)
     size_t count = count_own_events(joining, events);
     const struct answer *answers = find_answers(joining, events, count);
 
+    if (count < events->count) {
+        const struct event *first = events->items[count];
+
+        joining->job->has_doubtful_failure = true;
+        joining->job->left_out =
+            arena_printf(&joining->job->arena, "left out a failure at the end of %s, which %s",
+                         first->evidence.file, "may be a later job's");
+        rest_of_job(joining);
+    }
     for (size_t i = 0; i < count; i++) {
-        const struct event *event = events->items[i];
+        struct event *event = events->items[i];
         struct step *step = answers[i].step;
 
-        if (has_own_place(joining->job, event))
-            add_to_own_place(joining->job, event);
-        if (!step)
+        if (add_to_own_place(joining->job, event) || !step)
             continue;
         if (event->is_of_job)
             share_out(joining, &answers[i].place, event);
         else
             add_to_step(step, event);
-        /* A step with no log has no time, but its place tells whether a good one followed. */
-        if (step->id < 0 && event->type == EVENT_TASK_EXIT && joining->last_good)
-            step->was_made_good = !has_begun(&answers[i].place, joining->last_good);
+        if (step->id < 0 && (event->type == EVENT_TASK_EXIT || event->is_fatal))
+            step->was_made_good = did_job_go_on(joining, &answers[i].place);
     }
+}
+
+/* At most. A copy counts by its size, so that the limit bounds memory too. */
+static int64_t find_work(const struct joining *joining, const struct event *event, int64_t hosts)
+{
+    int64_t steps = (int64_t)joining->steps.count;
+
+    if (event->is_of_job || event->type == EVENT_LOG_LOST)
+        return steps * (int64_t)sizeof *event / 4;
+    return event->type == EVENT_KERNEL ? steps + hosts : steps;
 }
 
 void job_join_events(struct job *job, const struct step *last_good)
 {
-    struct joining joining = {.job = job, .last_good = last_good, .id = job->id};
+    int64_t names_left = WORK_LIMIT;
+    struct joining joining = {job, .names_left = &names_left, .last_good = last_good,
+                              .id = job->id};
     struct list of_file = {0};
+    int64_t hosts = 0;
+    int64_t work = 0;
 
     index_steps(&joining);
-    for (size_t i = 0; i < job->events.count; i++) {
+    FOR_EACH (const struct step, step, job->steps)
+        hosts += (int64_t)step->hosts.count;
+    for (size_t i = 0; i < job->events.count && work <= WORK_LIMIT; i++) {
         const struct event *event = job->events.items[i];
         const struct event *next = job->events.items[i + 1];
 
+        work += find_work(&joining, event, hosts);
         list_add(&job->arena, &of_file, event);
-        if (next && next->evidence.file == event->evidence.file)
+        if (next && next->evidence.file == event->evidence.file && work <= WORK_LIMIT)
             continue;
         join_file(&joining, &of_file);
         of_file = (struct list){0};
     }
+    job->has_lost_events |= work > WORK_LIMIT;
     job->events = (struct list){0};
 }

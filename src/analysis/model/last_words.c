@@ -94,7 +94,58 @@ static bool has_own_exit_code(const struct ending *ending)
     return ended_in(ending, MANNER_EXIT) && ending->code > 1 && !died_of(ending, SIGABRT);
 }
 
-static bool was_handled(const struct step *step, const struct event *event, bool has_room)
+/* What a step's other events say of those that may have been handled. */
+struct surroundings {
+    bool has_room;
+    bool labels_uncaught;            /* PyTorch puts the rank before each uncaught exception. */
+    const struct ending *first;      /* To die, or NULL. */
+    const struct event *last_reason; /* Or NULL. */
+};
+
+static struct surroundings find_surroundings(const struct step *step)
+{
+    struct surroundings around = {has_room_for_exception(step), .first = find_first_to_die(step)};
+
+    FOR_EACH (const struct event, event, step->events) {
+        around.labels_uncaught |= event->is_fatal && event->text.size && event->subject.rank >= 0;
+        if (is_reason(event) && is_live(event))
+            around.last_reason = event;
+    }
+    return around;
+}
+
+/* A script fails of its last error, and the earlier ones may be a good step's. */
+static bool did_script_go_on(const struct step *step, const struct event *event,
+                             const struct event *last)
+{
+    if (!step->is_rest_of_job && !is_bare_script(step))
+        return false;
+    if (first_event(step, EVENT_TASK_EXIT))
+        return false;
+    if (event->is_warning)
+        return true;
+    if (!last || last->evidence.file != event->evidence.file)
+        return false;
+    return last->plain_lines > event->plain_lines + 1;
+}
+
+/* Ordinary lines follow it. They may be what its process flushed as it died, or more work. */
+static bool went_on_after(const struct step *step, const struct event *event,
+                          const struct surroundings *around)
+{
+    const struct ending *own = find_own_ending(step, event->process);
+
+    if (did_script_go_on(step, event, around->last_reason))
+        return true;
+    if (event->is_near_end)
+        return false;
+    if (event->is_warning || (around->labels_uncaught && event->subject.rank < 0))
+        return true;
+    return event->type == EVENT_EXCEPTION && has_own_exit_code(own ? own : around->first);
+}
+
+static bool was_handled(const struct step *step, const struct event *event,
+                        const struct surroundings *around)
 {
     const struct ending *own = find_own_ending(step, event->process);
 
@@ -104,15 +155,13 @@ static bool was_handled(const struct step *step, const struct event *event, bool
         return true;
     if (event->is_fatal)
         return false;
-
-    const struct ending *first = own ? own : find_first_to_die(step);
-    if (event->type == EVENT_EXCEPTION && !event->is_near_end && has_own_exit_code(first))
+    if (!event->is_last_word && went_on_after(step, event, around))
         return true;
     if (ended_in(own, MANNER_EXIT))
         return false;
     if (event->is_last_word && !event->is_warning)
-        return !has_room && !step->is_rest_of_job;
-    return !has_room || is_crash_or_kill(find_first_to_die(step));
+        return !around->has_room && !step->is_rest_of_job;
+    return !around->has_room || is_crash_or_kill(around->first);
 }
 
 static bool has_own_words(const struct list *events, const struct process *process)
@@ -133,19 +182,14 @@ static bool is_lone_exit(const struct list *events, size_t at)
         return false;
     if (event->signal && event->signal != SIGABRT)
         return false;
+    if (event->has_overtaken)
+        return false;
     return !next || next->position != event->position;
 }
 
 static bool is_unranked_word(const struct event *event)
 {
     return is_own_word(event) && event->subject.rank < 0;
-}
-
-static bool is_reason(const struct event *event)
-{
-    if (event->type == EVENT_FAULT)
-        return event->signature->role == ROLE_ROOT;
-    return event->type == EVENT_EXCEPTION || event->type == EVENT_GPU_ERROR;
 }
 
 /*
@@ -163,6 +207,9 @@ static void adopt_first_words(const struct list *events)
             continue;
         if (!words && is_reason(event)) {
             if (event->subject.rank >= 0 || event->count > 1)
+                return;
+            /* Any process may have printed it, and gone on. */
+            if (event->subject.task < 0 && !event->is_fatal && !event->is_near_end)
                 return;
             words = event;
         } else if (words && is_lone_exit(events, at)) {
@@ -260,10 +307,10 @@ void last_words_settle(struct step *step)
     if (has_ended_well(step))
         pass_over_lost_connections(step);
 
-    bool has_room = has_room_for_exception(step);
+    const struct surroundings around = find_surroundings(step);
     FOR_EACH (struct event, event, step->events)
         if (may_be_handled(event))
-            event->was_outlived |= was_handled(step, event, has_room);
+            event->was_outlived |= was_handled(step, event, &around);
     adopt_first_words(&step->events);
     FOR_EACH (const struct event, event, step->events)
         if (is_live(event))

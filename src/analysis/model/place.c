@@ -5,8 +5,6 @@
  */
 #include "place.h"
 
-#include "nccld/path.h"
-
 struct sort_key step_by_start(const void *item)
 {
     const struct step *step = item;
@@ -16,9 +14,8 @@ struct sort_key step_by_start(const void *item)
 
 struct place *place_at_end(struct arena *arena, const struct list *steps, const struct event *event)
 {
-    struct span name = span_of(path_last_name(event->evidence.file));
-
-    return ARENA_COPY(arena, (struct place){steps, name, .unpassed = steps->count});
+    return ARENA_COPY(arena,
+                      (struct place){steps, span_of(event->file_key), .unpassed = steps->count});
 }
 
 static const int64_t *find_start(const struct place *place, const struct step *step)
@@ -53,6 +50,11 @@ int64_t place_restart(const struct place *place)
     if (!place->coming)
         return last ? last->restart : -1;
     return place->running ? place->running->restart : MAX(place->coming->restart - 1, 0);
+}
+
+bool is_before_first_srun(const struct place *place)
+{
+    return place->coming && place->coming->id == 0 && place->coming->restart == 0;
 }
 
 bool writes_here(const struct place *place, const struct step *step)

@@ -21,6 +21,8 @@ bool place_move_back(struct place *place, const struct event *event);
 /* The attempt at the job during which it was written. */
 int64_t place_restart(const struct place *place);
 
+/* The job had not yet run any srun. */
+bool is_before_first_srun(const struct place *place);
 /* The step's srun is known to write to this file. */
 bool writes_here(const struct place *place, const struct step *step);
 /* True unless the step is known to have begun later, or is NULL. */

@@ -88,11 +88,14 @@ void job_join_output(struct job *job)
             continue;
         if (step->job != last->job || step->restart != last->restart)
             continue;
-        step->was_passed_over |= step->end_ms < last->header.start_ms && !step_ran_nccl(step);
+        step->was_followed = step->end_ms < last->header.start_ms;
+        step->was_passed_over |= step->was_followed && !step_ran_nccl(step);
         step->was_made_good = good && step->end_ms < good->header.start_ms;
     }
-    if (job->events.count)
+    if (job->events.count) {
         job_join_events(job, good);
+        job_set_aside_mixed_words(job);
+    }
     /* With no error of its own, a script may have kept a step's status for the end. */
     if (has_own_error(job))
         FOR_EACH (struct step, step, job->steps)

@@ -76,6 +76,11 @@ bool step_ran_nccl(const struct step *step)
     return false;
 }
 
+bool is_launched_step(int64_t id)
+{
+    return id >= 0 && id != LOG_STEP_BATCH;
+}
+
 bool is_bare_script(const struct step *step)
 {
     return step->id == LOG_STEP_BATCH && !step_ran_nccl(step);

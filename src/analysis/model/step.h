@@ -52,12 +52,16 @@ struct step {
     /* Of a batch step: the one that has its ranks, or its failure. */
     const struct step *judged_with;
     bool is_one_of_several; /* The job has other steps. */
+    bool was_followed;      /* A later step began once it had ended. */
     bool was_passed_over;   /* The script went on, and did not end because of it. */
     bool was_made_good;     /* A later step ran NCCL and succeeded, as a retry does. */
     bool is_rest_of_job;    /* It stands for the output that no step with a log accounts for. */
+    bool has_suffered;      /* It ran NCCL and has not succeeded. Set as the output is joined. */
+    bool is_mixture;        /* It stands for the words of steps that wrote side by side. */
     bool partly_read;
-    int64_t output_ms;          /* When the job's output was last written, or 0. */
-    struct table output_starts; /* By a file's last name: its size as the step's srun began. */
+    int64_t output_ms; /* When the job's output was last written, or 0. */
+    /* By a file's path, and by its last name for a copy: its size as the step's srun began. */
+    struct table output_starts;
 
     struct list hosts, processes, tasks;
     struct list communicators, unknown_warnings, variables, events, remarks;
@@ -115,6 +119,8 @@ bool step_has_start(const struct step *step);
 /* `processes` cannot tell, since lines of the job's output add to it too. */
 bool step_ran_nccl(const struct step *step);
 
+/* That number is an srun's. */
+bool is_launched_step(int64_t id);
 /* A batch step in which no rank logged. */
 bool is_bare_script(const struct step *step);
 /* A batch step whose ranks, or whose failure, are all judged with another step. */

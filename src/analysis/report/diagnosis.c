@@ -72,7 +72,7 @@ static int trouble_of(const struct report *report)
     if (report->is_bare_exit)
         return report->verdict == VERDICT_FAILED ? 4 : 2;
     if (first && first->severity == SEVERITY_ERROR)
-        return first->class == CLASS_SLURM || report->was_made_good ? 4 : 5;
+        return first->class == CLASS_SLURM || report->was_got_over || report->is_vague ? 4 : 5;
     if (report->verdict == VERDICT_DEGRADED)
         return 3;
     return report->verdict == VERDICT_UNKNOWN ? 2 : 1;
@@ -86,7 +86,7 @@ static struct sort_key by_trouble(const void *item)
 {
     const struct report *report = item;
 
-    return SORT_KEY(-trouble_of(report), -report->job, report->was_made_good, -report->restart,
+    return SORT_KEY(-trouble_of(report), -report->job, report->was_got_over, -report->restart,
                     -(int)report->verdict, report->step);
 }
 
@@ -145,7 +145,10 @@ static bool is_worth_showing(const struct job *job, const struct report *report)
 {
     if (report->step >= 0 || !job->has_logs)
         return true;
-    return report->findings.count && !job->is_one_step;
+    /* Only Slurm can tell whether a failure that was left out is this job's after all. */
+    bool is_in_doubt = job->has_doubtful_failure && !job->slurm_state;
+
+    return (report->findings.count || is_in_doubt) && !job->is_one_step;
 }
 
 static bool add_step(void *context, const struct judgement *judgement)

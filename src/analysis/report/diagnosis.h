@@ -50,7 +50,8 @@ struct report {
     bool is_part_of_another;  /* A batch step whose ranks were all judged with other steps. */
     bool shows_nccl;          /* Its logs or its errors tell that it used NCCL. */
     bool is_bare_exit;        /* As in the ranking. */
-    bool was_made_good;       /* As in the step. */
+    bool was_got_over;        /* The job went on well after it. */
+    bool is_vague;            /* Its cause shows that something went wrong, but not why. */
     bool lacks_logs;          /* Its nodes may have some that we do not. */
     struct list findings;     /* The likeliest cause first. */
     const char *aftermath;    /* What became of the other processes, or NULL. */

@@ -56,6 +56,8 @@ static void append_logs(const struct job *job, const struct step *step, struct b
     else if (step->logged_count)
         buffer_printf(text, "lines from %s, %s", say_count(step, step->logged_count, "host"),
                       say_count(step, processes, "process"));
+    else if (step->is_mixture)
+        buffer_printf(text, "from steps that wrote to one file at the same time");
     else if (job->has_logs && step->id < 0)
         buffer_printf(text, "outside the steps that have logs");
     else if (job->other_sources.count || job->slurm_state || has_only_other_lines(step))
@@ -344,6 +346,8 @@ static const char *say_what_to_collect(const struct job *job, const struct step 
     const char *advice = say_conf_file_advice(step);
     bool is_named = ranking->cause && has_suspect(ranking->cause);
 
+    if (step->is_mixture)
+        return "give each srun a file of its own, so that a line leads to its step and host";
     if (!advice && ranking->verdict != VERDICT_CLEAN && !is_named)
         advice = say_gathering(job, step);
     if (!advice && is_open(ranking) && !is_waiting(job))
@@ -357,7 +361,9 @@ void summarise_step(struct arena *arena, const struct job *job, const struct ste
     report->coverage = arena_string(arena, say_coverage(job, step, ranking));
     report->shows_nccl = step_ran_nccl(step) || output_mentions_nccl(step);
     report->is_bare_exit = ranking->is_bare_exit;
-    report->was_made_good = step->was_made_good;
+    report->was_got_over = step->was_made_good || step->was_passed_over;
+    report->is_vague =
+        ranking->cause && ranking->cause->inconclusive && !ranking->cause->quotes_error;
     /* A folder that has the logs of two nodes is shared, so nothing is left to fetch. */
     report->lacks_logs = !job->has_logs || (count_logs(step) < 2 && say_gathering(job, step));
     report->aftermath = arena_string(arena, say_aftermath(step, ranking->cause));

@@ -1,7 +1,6 @@
 /* Prints the few lines that end a failed job's stderr. sources/scan.c knows how each begins. */
 #include "diagnosis.h"
 
-#include "nccld/log_name.h"
 #include "nccld/output.h"
 
 #include <stdio.h>
@@ -51,7 +50,7 @@ static const struct report *find_failure(const struct diagnosis *diagnosis, bool
             continue;
         if (!first)
             first = report;
-        else if (report->step >= 0 && report->step != LOG_STEP_BATCH)
+        else if (is_launched_step(report->step))
             ++*other_steps;
     }
     return first;

@@ -106,44 +106,12 @@ static void read_date(const struct scan *scan, struct event *event)
         }
 }
 
-static bool may_have_run_at(const struct step *step, const struct host *host, int64_t uptime_s)
-{
-    /* The kernel's log goes by a clock that NTP does not correct, by up to one part in 2,000. */
-    int64_t doubt_s = DATE_DOUBT_MS / SECOND_MS + uptime_s / 2000;
-    int64_t since_start_s = uptime_s - host->log.uptime_s;
-
-    if (host->log.uptime_s <= 0)
-        return true;
-    if (since_start_s < -doubt_s)
-        return false;
-    return step->end_ms == NO_TIME ||
-           since_start_s <= (step->end_ms - host->log.start_ms) / SECOND_MS + doubt_s;
-}
-
-/* By dmesg's seconds since boot. A line that names no host may be from one whose log we lack. */
-static bool is_outside_steps(const struct scan *scan, struct span name)
+static int64_t read_uptime(const struct scan *scan)
 {
     struct parts parts;
-    bool is_known = false;
 
-    if (!pattern_finds("\\[ *(?<seconds>\\d{1,10})\\.\\d{6}\\]", scan->entry.text, &parts))
-        return false;
-    FOR_EACH (const struct step, step, scan->job->steps) {
-        const struct host *named = step_find_host(step, name);
-        int64_t task_count = 0;
-
-        FOR_EACH (const struct host, host, step->hosts) {
-            if (name.size && host != named)
-                continue;
-            if (may_have_run_at(step, host, part_number(&parts, "seconds", 0)))
-                return false;
-            is_known = true;
-            task_count += host->task_count;
-        }
-        if (!name.size && task_count < step->header.task_count)
-            return false;
-    }
-    return is_known;
+    pattern_finds("\\[ *(?<seconds>\\d{1,10})\\.\\d{6}\\]|$", scan->entry.text, &parts);
+    return part_number(&parts, "seconds", 0);
 }
 
 static void read_kernel_line(struct scan *scan)
@@ -156,11 +124,8 @@ static void read_kernel_line(struct scan *scan)
         event.subject.host = scan_subject(scan).host;
     if (scan->joins && scan->step->has_records)
         read_date(scan, &event);
-    if (scan->joins && !event.dates_ms[0] && is_outside_steps(scan, event.subject.host)) {
-        scan->job->untimely_count++;
-        scan->claimed = true;
-        return;
-    }
+    if (scan->joins && !event.dates_ms[0])
+        event.uptime_s = read_uptime(scan);
     /* An Xid's pid can be that of a bystander, such as nvidia-smi. */
     if (event.kernel.type != KERNEL_XID)
         event.subject.pid = event.kernel.pid;

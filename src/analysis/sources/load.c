@@ -3,9 +3,12 @@
 
 #include "analysis/model/thresholds.h"
 #include "nccld/output.h"
+#include "nccld/path.h"
 #include "scan.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -52,6 +55,22 @@ static void date_output(const struct scan *scan)
     job_date_output(scan->job, file->status.st_mtime * SECOND_MS, is_sure);
 }
 
+static struct sort_key largest_first(const void *size)
+{
+    return SORT_KEY(-*(const int64_t *)size);
+}
+
+static void find_output_starts(struct scan *scan)
+{
+    scan->file_key = scan->source->recorded ? scan->source->recorded : path_last_name(scan->file);
+
+    struct list *starts = table_find(&scan->job->output_starts, NAME_KEY(span_of(scan->file_key)));
+    if (!starts)
+        return;
+    list_sort_by(starts, largest_first);
+    scan->output_starts = *starts;
+}
+
 /* `end_size` is zero for the whole file. */
 static bool read_file(struct job *job, const struct target_file *file, enum depth depth,
                       int64_t end_size)
@@ -59,6 +78,7 @@ static bool read_file(struct job *job, const struct target_file *file, enum dept
     struct scan scan = {job, .source = file, .depth = depth};
 
     scan.file = arena_text(&job->arena, span_of(file->label));
+    find_output_starts(&scan);
     if (!file->ours && job->has_logs) {
         scan.joins = true;
         scan.step = list_first(&job->steps);
@@ -94,6 +114,27 @@ static bool read_file(struct job *job, const struct target_file *file, enum dept
            read_piece(&scan, file->status.st_size - end_size, end_size + SHORT_END);
 }
 
+void find_own_part(struct target_file *file, const struct recorded_output *output)
+{
+    if (!output)
+        return;
+    file->recorded = output->path;
+    file->is_shared = output->start >= 0;
+    /* A file that has become shorter was written anew. */
+    file->start = output->start <= file->status.st_size ? output->start : 0;
+}
+
+/* For a file that was named. NULL unless it is the very one that a record gives. */
+static const struct recorded_output *find_recorded_output(const struct job *job,
+                                                          const struct target_file *file)
+{
+    char path[PATH_MAX];
+
+    if (!realpath(file->path, path))
+        return NULL;
+    return table_find(&job->table, (struct key){&job->outputs, 0, span_of(path)});
+}
+
 /* The file that was written last gets long ends in any case, since it shows a requeue. */
 static struct job *read_files(const struct target_file *files, size_t count, enum depth depth,
                               int64_t end_size, bool *whole)
@@ -104,8 +145,11 @@ static struct job *read_files(const struct target_file *files, size_t count, enu
     job->id = files->job < 0 && files->ours ? (int64_t)files->name.job : files->job;
     for (const struct target_file *file = files; file < files + count; file++) {
         int64_t size = end_size && file == newest ? LONG_END : end_size;
+        struct target_file copy = *file;
 
-        *whole &= read_file(job, file, depth, size);
+        if (!file->ours && job->outputs.count)
+            find_own_part(&copy, find_recorded_output(job, file));
+        *whole &= read_file(job, &copy, depth, size);
         job->has_logs |= file->ours && job->steps.count;
     }
     return job;

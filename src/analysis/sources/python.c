@@ -27,6 +27,12 @@ static struct traceback *find_traceback(struct scan *scan)
                       sizeof(struct traceback));
 }
 
+bool is_amid_traceback(struct scan *scan)
+{
+    return scan->position <= scan->states.traceback_line + LONGEST_GAP &&
+           find_traceback(scan)->open;
+}
+
 /* The end of a file, as `tail` shows it, may lack the traceback's first line. So any will do. */
 static void follow_traceback(struct scan *scan)
 {

@@ -18,6 +18,14 @@ int64_t record_number(const struct scan *scan, const char *key)
     return field_number(scan->entry.fields, key);
 }
 
+/* For those that are added, shifted or multiplied, where a forged one must not overflow. */
+static int64_t record_small_number(const struct scan *scan, const char *key)
+{
+    int64_t number = record_number(scan, key);
+
+    return number <= INT32_MAX ? number : -1;
+}
+
 struct span record_word(const struct scan *scan, const char *key)
 {
     return field_word(scan->entry.fields, key);
@@ -67,9 +75,9 @@ static void begin_log(struct scan *scan, int64_t start_ms)
     host->node = host->name;
     if (field_text(fields, "host").size)
         host->name = arena_text(scan->step->arena, field_text(fields, "host"));
-    host->task_count = field_number(fields, "node_tasks");
+    host->task_count = record_small_number(scan, "node_tasks");
     host->log.start_ms = start_ms >= 0 ? start_ms : record_time(scan);
-    host->log.uptime_s = field_number(fields, "uptime");
+    host->log.uptime_s = record_small_number(scan, "uptime");
     host->log.header = scan_evidence(scan);
     host->log.has_records = host->log.exists = host->logged = true;
     step_add_alias(scan->step, host, span_of(host->name));
@@ -89,7 +97,7 @@ static void read_header(struct scan *scan)
         .het_job = field_number(fields, "het_job"),
         .het_offset = field_number(fields, "het_offset"),
         .uid = field_number(fields, "uid"),
-        .task_count = field_number(fields, "tasks"),
+        .task_count = record_small_number(scan, "tasks"),
         .start_ms = scan->host->log.start_ms,
     };
     step->header.user = arena_text(step->arena, field_text(fields, "user"));
@@ -160,12 +168,14 @@ struct process *records_process(struct scan *scan, int64_t pid, int64_t task)
 {
     if (scan->follows_processes)
         follow_process(scan, pid);
+    if (task > INT32_MAX)
+        task = -1;
     return step_process(scan->step, scan->host, pid, task);
 }
 
 struct process *recorded_process(struct scan *scan)
 {
-    return records_process(scan, record_number(scan, "pid"), record_number(scan, "task"));
+    return records_process(scan, record_number(scan, "pid"), record_small_number(scan, "task"));
 }
 
 static void read_proc(struct scan *scan)
@@ -202,6 +212,19 @@ static void read_env(struct scan *scan)
     process->host->log.has_env_records = true;
 }
 
+static void add_output_start(struct scan *scan, struct span key, int64_t size)
+{
+    struct arena *arena = &scan->job->arena;
+    void **start = table_place(scan->step->arena, &scan->step->output_starts, NAME_KEY(key));
+
+    if (*start)
+        return;
+    *start = ARENA_COPY(arena, size);
+    list_add(arena,
+             table_item(arena, &scan->job->output_starts, NAME_KEY(key), sizeof(struct list)),
+             *start);
+}
+
 static void read_output(struct scan *scan)
 {
     struct job *job = scan->job;
@@ -211,9 +234,10 @@ static void read_output(struct scan *scan)
 
     if (!path.size || job->outputs.count == MOST_OUTPUTS)
         return;
-    if (start >= 0)
-        table_set(scan->step->arena, &scan->step->output_starts,
-                  NAME_KEY(path_split(path, &folder)), ARENA_COPY(scan->step->arena, start));
+    if (start >= 0) {
+        add_output_start(scan, path, start);
+        add_output_start(scan, path_split(path, &folder), start);
+    }
     if (!scan->source->ours)
         return;
     if (record_word(scan, "own").size)
@@ -267,7 +291,7 @@ struct ending *recorded_ending(const struct scan *scan, struct step *step, struc
 
 static void end_task(struct scan *scan, struct step *step, struct host *host)
 {
-    int64_t number = record_number(scan, "task");
+    int64_t number = record_small_number(scan, "task");
     struct ending *ending = recorded_ending(scan, step, host);
 
     if (number < 0 || !ending)

@@ -100,6 +100,12 @@ static void choose_event_list(struct scan *scan)
         scan_enter_step(scan);
         events = &scan->step->events;
     }
+    /* What a later step says is no repeat of an earlier one's words. */
+    for (; scan->output_starts.count; scan->output_starts.count--) {
+        if (*(const int64_t *)list_last(&scan->output_starts) >= scan->entry.end)
+            break;
+        scan->known_events = (struct table){0};
+    }
     if (events == scan->events)
         return;
     if (scan->events)
@@ -128,7 +134,7 @@ static struct event **place_event(struct scan *scan, const struct event *event)
         event->kernel.number,
         event->kernel.bus,
         (intptr_t)event->signature,
-        event->time_ms + event->dates_ms[0],
+        event->time_ms + event->dates_ms[0] + event->uptime_s,
         (int64_t)event->text.size,
     };
 
@@ -184,6 +190,7 @@ struct event *scan_add_event(struct scan *scan, struct event event)
     kept->order = job->event_count++;
     kept->position = scan->position;
     kept->line_end = scan->entry.end;
+    kept->file_key = scan->file_key;
     kept->is_in_shared_file = scan->source->is_shared;
     kept->count = 1;
     kept->plain_lines = scan->plain_lines;

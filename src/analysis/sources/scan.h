@@ -57,10 +57,12 @@ struct scan {
     struct nccl_state nccl;
 
     /* Of other lines. */
-    bool joins;          /* The file is the output of a job that has logs. */
-    bool has_sole_step;  /* Those are of one step, and perhaps of the script that ran it. */
-    struct list *events; /* Where they go; NULL until the first. */
-    size_t first_event;  /* Of this file, in that list. */
+    bool joins;                /* The file is the output of a job that has logs. */
+    bool has_sole_step;        /* Those are of one step, and perhaps of the script that ran it. */
+    const char *file_key;      /* The file, as `output_starts` has it. */
+    struct list output_starts; /* Those that are still to come, the last first. */
+    struct list *events;       /* Where they go; NULL until the first. */
+    size_t first_event;        /* Of this file, in that list. */
     struct table known_events;
     struct parts parts;       /* Of the message that is being read. */
     uint64_t plain_lines;     /* Those so far that no source took for its own. */

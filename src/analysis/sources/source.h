@@ -64,6 +64,8 @@ struct subject read_subject(const struct scan *scan, struct subject subject);
 
 /* python.c: the type of the exception that the current line reports, or nothing. */
 struct span find_exception_type(const struct scan *scan);
+/* One that has the current line's prefix has begun, and not ended. */
+bool is_amid_traceback(struct scan *scan);
 
 /* remarks.c: keeps the current line, which is unclaimed or quotable. */
 void keep_recent_line(struct scan *scan);

@@ -150,7 +150,9 @@ void read_other_line(struct scan *scan)
     if (!known.message_count)
         build_index();
     scan->claimed = scan->is_quotable = false;
-    ask_sources(scan);
+    /* With `set -x` the shell prints its commands, and a search for an error is none. */
+    if (line.data[0] != '+' || !pattern_finds("^\\++ ", line, NULL))
+        ask_sources(scan);
     if ((!scan->claimed || scan->is_quotable) && !scan->source->ours)
         keep_recent_line(scan);
     if (scan->claimed || line.data[0] == ' ' || span_starts_with(line, SPAN("frame #")))

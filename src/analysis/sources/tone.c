@@ -27,7 +27,7 @@ static const char noise_pattern[] =
     "|going to /tmp instead|TIOCGWINSZ|Unable to register cu\\w+ factory"
     /* The advice that libraries add to their errors. */
     "|CUDA_LAUNCH_BLOCKING|TORCH_USE_CUDA_DSA|HYDRA_FULL_ERROR|^Last error:|^wandb: (?!ERROR)"
-    "|Stack trace of the failed collective"
+    "|Stack trace of the failed collective|^ncclRemoteError: A call failed possibly"
     /* The kernel's lines may be about any job. */
     "|\\bkernel: |^\\[ *\\d+\\.\\d{6}\\] |segfault at \\w+ ip"
     /* What launchers say of any failure. */

@@ -127,6 +127,9 @@ static bool add_judgement(void *context, const struct judgement *judgement)
                                            list_first(&judgement->ranking.placings));
         if (judgement->cause && row->outcome != OUTCOME_RUNNING)
             row->outcome = OUTCOME_FAILED;
+        /* The script may have meant it to end as it did. */
+        if (!judgement->cause && row->outcome == OUTCOME_FAILED)
+            row->outcome = OUTCOME_UNRECORDED;
     }
     return true;
 }

@@ -105,7 +105,7 @@ static bool is_oom_kill(const struct step *step, const struct event *event)
         return event->type == EVENT_OUT_OF_MEMORY;
     if (event->kernel.type != KERNEL_OOM_CGROUP && event->kernel.type != KERNEL_OOM_HOST)
         return false;
-    return concerns_step(step, event);
+    return concerns_step(step, event) && !event->may_be_earlier;
 }
 
 /* The lines that say most of who it was. */

@@ -74,8 +74,8 @@ bool concerns_step(const struct step *step, const struct event *event)
 }
 
 /* `recoveries` has each host's last word that a file server is back. */
-static enum effect effect_of(const struct step *step, const struct event *event,
-                             const struct table *recoveries)
+static enum effect find_own_effect(const struct step *step, const struct event *event,
+                                   const struct table *recoveries)
 {
     if (!concerns_step(step, event) || event->kernel.nonfatal)
         return EFFECT_NONE;
@@ -92,6 +92,18 @@ static enum effect effect_of(const struct step *step, const struct event *event,
     return meanings[event->kernel.type].effect;
 }
 
+/* A fault from just before the step may have broken it, or may have been mended. */
+static enum effect effect_of(const struct step *step, const struct event *event,
+                             const struct table *recoveries)
+{
+    enum effect effect = find_own_effect(step, event, recoveries);
+
+    if (!event->may_be_earlier)
+        return effect;
+    return effect == EFFECT_FATAL && step->outcome == OUTCOME_FAILED ? EFFECT_POSSIBLE
+                                                                     : EFFECT_NONE;
+}
+
 static const char *describe(const struct step *step, const struct event *event)
 {
     const char *what = meanings[event->kernel.type].what;
@@ -101,6 +113,8 @@ static const char *describe(const struct step *step, const struct event *event)
         return "a process was blocked in a file system for minutes";
     if (event->kernel.number >= 0)
         what = SAY(step, "%s %" PRId64, what, event->kernel.number);
+    if (event->may_be_earlier)
+        what = SAY(step, "%s, perhaps before the step began", what);
     list_add(step->arena, &hosts, event->process->host);
     if (!concerns_step(step, event))
         what = SAY(step, "%s%s, but the job is not known to have used it", what,

@@ -246,6 +246,8 @@ static bool has_failed(const struct step *step, const struct ranking *ranking)
         return !may_be_intended(step, ranking);
     if (step->outcome == OUTCOME_SUCCEEDED)
         return cause && !cause->inconclusive;
+    if (step->is_rest_of_job && did_no_harm(step))
+        return false;
     if (first_event(step, EVENT_TIMEOUT) || first_event(step, EVENT_NCCL_ERROR))
         return true;
     if (!cause)

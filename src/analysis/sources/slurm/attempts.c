@@ -123,6 +123,8 @@ static bool was_ended_by(const struct step *step, const struct attempt *attempt,
     /* Any step that failed accounts for a job that failed. */
     if (ending->type == EVENT_JOB_FAILED)
         return true;
+    if (step->was_followed)
+        return false;
     if (step->end_ms == NO_TIME || attempt->end_ms == NO_TIME)
         return true;
     return step->end_ms >= attempt->end_ms - JOB_END_MS;

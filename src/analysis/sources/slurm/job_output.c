@@ -149,22 +149,21 @@ static const char *find_objection(const struct search *search, const char *path,
     return NULL;
 }
 
-/* With `srun >>train.log`, only the part from the job's first srun on is the job's. */
-static void find_own_part(const struct search *search, const char *path, int64_t srun_start,
-                          struct target_file *file)
+/* All of a file is the job's if its name or Slurm says so, but for what the plugin knows better. */
+static void claim_file(const struct search *search, const char *path, struct target_file *file)
 {
     const struct job_state *state = search->state;
 
-    file->is_shared = srun_start >= 0 && !is_named_for(search->job, path);
-    file->start = file->is_shared ? srun_start : 0;
+    if (is_named_for(search->job, path)) {
+        file->is_shared = false;
+        file->start = 0;
+    }
     for (size_t i = 0; state && i < COUNT_OF(state->outputs); i++)
         if (span_equals(span_of(state->outputs[i]), span_of(path))) {
             file->is_shared = false;
-            file->start = state->output_starts[i];
+            file->start =
+                state->output_starts[i] <= file->status.st_size ? state->output_starts[i] : 0;
         }
-    /* A file that has become shorter was written anew. */
-    if (file->start > file->status.st_size)
-        file->start = 0;
 }
 
 /* O_NONBLOCK waits for no lease of the owner's, and none can be taken while the file is open. */
@@ -189,7 +188,7 @@ static const char *read_output(const struct search *search, const struct target_
 
 /* The logs' folder has answered already, but anyone may have put a link there. */
 static void add_output(const struct search *search, const char *path, bool is_beside_logs,
-                       int64_t srun_start)
+                       const struct recorded_output *output)
 {
     const int flags = O_PATH | O_CLOEXEC | (is_beside_logs ? O_NOFOLLOW : 0);
     char checked[FD_LINK_SIZE];
@@ -205,7 +204,8 @@ static void add_output(const struct search *search, const char *path, bool is_be
     if (fstat(fd, &file.status) == 0 && (file.status.st_size || S_ISFIFO(file.status.st_mode))) {
         const char *objection = find_objection(search, path, &file.status);
 
-        find_own_part(search, path, srun_start, &file);
+        find_own_part(&file, output);
+        claim_file(search, path, &file);
         if (!objection && !was_read(search, &file))
             objection = read_output(search, &file);
         if (objection && search->tells_why_not && !was_read(search, &file))
@@ -259,7 +259,7 @@ static void add_recorded_outputs(struct search *search, const struct job_state *
             search->uid = step->header.uid;
         else
             search->uid = output->log_owner;
-        add_output(search, output->path, false, output->start);
+        add_output(search, output->path, false, output);
     }
 }
 
@@ -279,7 +279,7 @@ static void add_outputs_by_name(struct search *search, const char *work_dir)
         arena, arena_printf(arena, "%s/%s", escape_for_glob(arena, work_dir), names), GLOB_BRACE);
     FOR_EACH (const char, path, paths)
         if (is_named_for(search->job, path) && !log_name_parse(span_of(path_last_name(path)), &log))
-            add_output(search, path, false, -1);
+            add_output(search, path, false, NULL);
 }
 
 void add_job_output(struct job *job, const struct target_file *files, size_t count,
@@ -298,7 +298,7 @@ void add_job_output(struct job *job, const struct target_file *files, size_t cou
         add_output(&search,
                    arena_printf(&job->arena, "%.*sslurm-%s.out",
                                 SPAN_ARGS(span_between(files->path, files->label)), job->label),
-                   true, -1);
+                   true, NULL);
     }
     add_recorded_outputs(&search, state);
     if (!state)
@@ -306,7 +306,7 @@ void add_job_output(struct job *job, const struct target_file *files, size_t cou
     search.uid = state->uid;
     for (size_t i = 0; i < COUNT_OF(state->outputs); i++)
         if (state->outputs[i] && state->outputs[i][0] == '/')
-            add_output(&search, state->outputs[i], false, -1);
+            add_output(&search, state->outputs[i], false, NULL);
     if (state->work_dir && !span_of(state->outputs[0]).size)
         add_outputs_by_name(&search, state->work_dir);
 }
