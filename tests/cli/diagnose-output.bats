@@ -244,6 +244,22 @@ record_output() {
     expect_equal "$(answer 7 train.log)" 'failed ended-by-slurm'
 }
 
+@test "steps that fail side by side hide none of their errors" {
+    write_logs 3 '9 0-2 exit 1'
+    STEP=1 write_logs 3 '8 0-2 exit 2'
+    { raises 1 'RuntimeError: CUDA error: uncorrectable ECC error encountered' && raises 2; } >logs/slurm-7.out
+    expect_equal "$(nccld diagnose --json 7 | jq -c '[.findings[] | select(.step == null) | .kind, .hosts[]] | sort')" \
+        '["app-exception","cuda-fault"]'
+}
+
+@test "a step keeps its lines though a good one began beside it" {
+    write_logs 3 '9 0-2 exit 1'
+    STEP=1 write_logs 3 '8 0-2 exit 0'
+    sed -i "1a#nccld output from=0 own=true path=$PWD/logs/slurm-7.out" logs/n1.*
+    raises 1 >logs/slurm-7.out
+    expect_equal "$(answer 7)" 'failed app-exception n2 rank 1'
+}
+
 @test "WORK_LIMIT: events beyond it are left out, and said to be" {
     for ((step = 0; step < 600; step++)); do header n1 7 "$step" && record exit 1 task=0 code=1; done >logs/n1.7.0.out
     ends() { yes "nccld: job 7 failed"$'\n'"$TIME_LIMIT" | head -n "$((2 * $1))" >logs/slurm-7.out && nccld diagnose 7 | head -n 1; }

@@ -100,6 +100,7 @@ void job_join_events(struct job *job, const struct step *last_good);
 bool job_add_by_time(struct job *job, struct event *event);
 /* mixing.c: takes the words from steps whose lines cannot be told apart. */
 void job_set_aside_mixed_words(struct job *job);
+bool steps_overlap(const struct step *left, const struct step *right);
 /* script.c: does all that, and finds which steps the script went on after. */
 void job_join_output(struct job *job);
 /* By its records alone, and before it is settled: it is over, and nothing in it failed. */

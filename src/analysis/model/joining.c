@@ -255,11 +255,15 @@ static void share_out(const struct joining *joining, const struct place *place,
 /* What follows a step's start is its own, if it failed. Else it may be the script's. */
 static struct step *guess_step(const struct joining *joining, const struct place *place)
 {
+    struct step *last = joining->last;
+
     if (place->running && list_holds(&joining->unsuccessful, place->running))
         return place->running;
-    if (has_begun(place, joining->last) && step_ran_nccl(joining->last) &&
-        !writes_here(place, joining->last))
-        return joining->last;
+    if (!has_begun(place, last) || !last->has_suffered)
+        return rest_of_job(joining);
+    /* It may write here through a pipe, or beside the good step. */
+    if (!writes_here(place, last) || (place->running && steps_overlap(last, place->running)))
+        return last;
     return rest_of_job(joining);
 }
 

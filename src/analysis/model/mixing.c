@@ -36,11 +36,13 @@ static struct speaker listen_to(struct step *step)
     return speaker;
 }
 
-static bool overlap(const struct step *left, const struct step *right)
+bool steps_overlap(const struct step *left, const struct step *right)
 {
     const struct step *first = left->header.start_ms < right->header.start_ms ? left : right;
     int64_t later_start_ms = MAX(left->header.start_ms, right->header.start_ms);
 
+    if (left->restart != right->restart)
+        return false;
     return first->end_ms == NO_TIME || later_start_ms < first->end_ms - OTHER_HOST_MARGIN_MS;
 }
 
@@ -48,9 +50,7 @@ static bool ran_beside(const struct speaker *speaker, const struct step *other)
 {
     const struct step *step = speaker->step;
 
-    if (other == step || other->restart != step->restart)
-        return false;
-    if (!overlap(step, other))
+    if (other == step || !steps_overlap(step, other))
         return false;
     return !other->output_starts.count ||
            table_find(&other->output_starts, NAME_KEY(span_of(speaker->word->file_key)));
@@ -66,19 +66,26 @@ static bool may_have_others_words(const struct speaker *speaker, const struct li
     return false;
 }
 
-static void set_words_aside(struct job *job, struct step *step)
+/* Each kind of error is judged apart, since another step's is no consequence of it. */
+static void set_reason_aside(struct job *job, int64_t id, struct event *event)
 {
-    struct step *mixture = job_step(job, step->job, -1, -1, INT64_MAX);
-    struct list others = {0};
+    enum kind kind = event->signature ? event->signature->kind : KIND_APP_EXCEPTION;
+    struct step *mixture = job_step(job, id, -1, -1, INT64_MAX - kind);
 
     mixture->is_mixture = true;
+    event->subject = nobody;
+    list_add(mixture->arena, &mixture->events, event);
+}
+
+static void set_words_aside(struct job *job, struct step *step)
+{
+    struct list others = {0};
+
     FOR_EACH (struct event, event, step->events) {
-        if (!is_own_word(event)) {
+        if (!is_own_word(event))
             list_add(step->arena, &others, event);
-        } else if (is_reason(event)) {
-            event->subject = nobody;
-            list_add(mixture->arena, &mixture->events, event);
-        }
+        else if (is_reason(event))
+            set_reason_aside(job, step->job, event);
     }
     step->events = others;
 }

@@ -65,7 +65,7 @@ static const struct step *find_last_good(const struct job *job, const struct ste
 static bool has_own_error(const struct job *job)
 {
     FOR_EACH (const struct step, step, job->steps) {
-        if (step->id >= 0 && step->id != LOG_STEP_BATCH)
+        if (is_launched_step(step->id) || step->is_mixture)
             continue;
         FOR_EACH (const struct event, event, step->events) {
             if (is_own_word(event) && event->is_near_end)
