@@ -20,30 +20,38 @@ struct holders {
     struct list tasks; /* Numbers, sorted: of those on hosts that also have another value. */
 };
 
-/* One for each value, in their order. */
-static struct holders *find_holders(struct arena *arena, const struct list *values)
+/* One for each value, in their order. Most processes have the first, whose tasks may be left out.
+ */
+static struct holders *find_holders(struct arena *arena, const struct list *values,
+                                    bool lists_first_tasks)
 {
     struct holders *holders = arena_alloc(arena, values->count * sizeof *holders);
     struct table values_by_host = {0};
 
-    FOR_EACH (const struct env_value, value, *values)
-        FOR_EACH (const struct process, process, value->processes) {
-            struct key key = POINTER_KEY(process->host);
-
-            list_add_once(arena, table_item(arena, &values_by_host, key, sizeof *values), value);
-        }
     for (size_t i = 0; i < values->count; i++) {
+        const struct env_value *value = values->items[i];
+        const struct host *host = NULL;
+
+        FOR_EACH (const struct process, process, value->processes) {
+            if (process->host == host)
+                continue;
+            host = process->host;
+            list_add_once(arena,
+                          table_item(arena, &values_by_host, POINTER_KEY(host), sizeof *values),
+                          value);
+            list_add_once(arena, &holders[i].hosts, has_name(host) ? host->name : "?");
+        }
+        list_sort_by(&holders[i].hosts, by_text);
+    }
+    for (size_t i = lists_first_tasks ? 0 : 1; i < values->count; i++) {
         const struct env_value *value = values->items[i];
 
         FOR_EACH (const struct process, process, value->processes) {
             const struct list *there = table_find(&values_by_host, POINTER_KEY(process->host));
 
-            list_add_once(arena, &holders[i].hosts,
-                          has_name(process->host) ? process->host->name : "?");
             if (process->task && there->count > 1)
                 list_add_once(arena, &holders[i].tasks, &process->task->number);
         }
-        list_sort_by(&holders[i].hosts, by_text);
         list_sort_by(&holders[i].tasks, by_number);
     }
     return holders;
@@ -78,7 +86,7 @@ static void print_differing(const struct env_comparison *comparison)
     const struct env_value *second = comparison->values.items[1];
     /* The tasks of the commonest value go without saying. */
     bool is_tie = first->process_count == second->process_count;
-    const struct holders *holders = find_holders(&arena, &comparison->values);
+    const struct holders *holders = find_holders(&arena, &comparison->values, is_tie);
 
     for (size_t i = 0; i < comparison->values.count; i++) {
         const struct env_value *value = comparison->values.items[i];
@@ -90,7 +98,7 @@ static void print_differing(const struct env_comparison *comparison)
                    arena_printable(&arena, span_of(fold_host_names(&arena, &holders[i].hosts))));
         else
             printf(" in %zu of the processes", value->process_count);
-        if (holders[i].tasks.count && (i || is_tie))
+        if (holders[i].tasks.count)
             print_tasks(&arena, &holders[i]);
         fputs(i ? colour(COLOUR_RESET) : "", stdout);
     }
@@ -176,7 +184,7 @@ static json_t *comparison_json(const void *item)
         [ENV_DIFFERS] = "differs", [ENV_BY_RANK] = "by-rank", [ENV_SAME] = "same"};
     const struct env_comparison *comparison = item;
     struct arena arena = {0};
-    const struct holders *holders = find_holders(&arena, &comparison->values);
+    const struct holders *holders = find_holders(&arena, &comparison->values, true);
     json_t *values = must(json_array());
 
     for (size_t i = 0; i < comparison->values.count; i++)
