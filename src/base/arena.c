@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define SMALLEST_CHUNK 4096
+#define SMALLEST_CHUNK 1024
 #define LARGEST_CHUNK (256 * 1024)
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
