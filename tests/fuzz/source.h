@@ -12,7 +12,7 @@
 
 #define HOST_LOG(host, task)                                                              \
     "#nccld step time=2025-03-01T03:00:00.000Z host=gpu-" host " job=7 step=0 tasks=3 "   \
-    "node_tasks=1 level=INFO nodes=gpu-[1-3]\n"                                           \
+    "node_tasks=1 level=INFO uptime=1000 nodes=gpu-[1-3]\n"                               \
     "#nccld from time=2025-03-01T03:00:01.000Z task=" task " pid=10" task "\n"            \
     "gpu-" host ":10" task ":1 [0] NCCL INFO comm 0x1 rank " task " nranks 3 busId 1000 " \
     "commId 0x1 - Init COMPLETE\n"                                                        \

@@ -98,7 +98,7 @@ struct step *job_last_attempt(const struct job *job)
 
 struct search {
     struct span node;
-    int64_t *allowance;
+    int64_t allowance;
     bool is_found;
 };
 
@@ -106,7 +106,7 @@ static bool is_other_node(struct span name, void *context)
 {
     struct search *search = context;
 
-    search->is_found = span_equals(name, search->node) || --*search->allowance < 0;
+    search->is_found = span_equals(name, search->node) || --search->allowance < 0;
     return !search->is_found;
 }
 
@@ -114,13 +114,14 @@ static bool is_other_node(struct span name, void *context)
 bool step_lists_node(struct step *step, struct span node, int64_t *allowance)
 {
     void **answer = table_place(step->arena, &step->table, (struct key){step, 0, node});
-    struct search search = {node, allowance, *allowance < 0};
+    struct search search = {node, *allowance, *allowance < 0};
 
     if (!*answer) {
         FOR_EACH (const struct span, list, step->node_lists)
             if (!search.is_found)
                 hostlist_expand(*list, is_other_node, &search);
         *answer = ARENA_COPY(step->arena, search.is_found);
+        *allowance = search.allowance;
     }
     return *(bool *)*answer;
 }

@@ -259,7 +259,7 @@ static struct step *guess_step(const struct joining *joining, const struct place
 
     if (place->running && list_holds(&joining->unsuccessful, place->running))
         return place->running;
-    if (!has_begun(place, last) || !last->has_suffered)
+    if (!last || !last->has_suffered || !has_begun(place, last))
         return rest_of_job(joining);
     /* It may write here through a pipe, or beside the good step. */
     if (!writes_here(place, last) || (place->running && steps_overlap(last, place->running)))
