@@ -91,7 +91,7 @@ bool job_add_by_time(struct job *job, struct event *event)
         bool is_in_time = timing >= TIMING_JUST_BEFORE;
 
         nearest = MAX(nearest, timing);
-        if (is_in_time && (!found || step->has_suffered))
+        if (is_in_time && (!found || step->ran_nccl_without_success))
             found = step;
         if (found == step || !found)
             event->may_be_earlier = timing != TIMING_DURING && (is_in_time || has_uptime(step));

@@ -62,17 +62,17 @@ struct event {
     bool may_be_earlier;    /* A kernel's line that may be from before the step. */
     const struct signature *signature;
     struct list remarks;
-    struct span adapter; /* Of a quote, whose `text` is the peer that it names. */
-    bool is_fatal;       /* An exception that is known to have ended its process. */
-    bool may_be_echo;    /* An exception that a broken connection can cause. */
-    enum kind topic;     /* What the words of such an exception suggest. */
-    bool is_warning;     /* Its line says that it is one, or that the program tries again. */
-    bool is_superseded;  /* Another exception was raised while it was handled. */
-    bool has_overtaken;  /* A report of srun's that came before the last words of its task. */
-    bool is_of_job;      /* It is about the whole job, and not one step. */
-    uint64_t first_line; /* Of its traceback, or 0. */
-    int64_t job, step;   /* As the line names them; `job` is 0 if it names none. */
-    int64_t time_ms;     /* 0 unless a record gives it. */
+    struct span adapter;    /* Of a quote, whose `text` is the peer that it names. */
+    bool is_fatal;          /* An exception that is known to have ended its process. */
+    bool may_be_echo;       /* An exception that a broken connection can cause. */
+    enum kind topic;        /* What the words of such an exception suggest. */
+    bool is_warning;        /* Its line says that it is one, or that the program tries again. */
+    bool is_superseded;     /* Another exception was raised while it was handled. */
+    bool is_amid_traceback; /* A report of srun's that came before the last words of its task. */
+    bool is_of_job;         /* It is about the whole job, and not one step. */
+    uint64_t first_line;    /* Of its traceback, or 0. */
+    int64_t job, step;      /* As the line names them; `job` is 0 if it names none. */
+    int64_t time_ms;        /* 0 unless a record gives it. */
 
     /* The line's own date, or 0. One with no zone is read as UTC and as local. */
     int64_t dates_ms[2];

@@ -70,8 +70,8 @@ static void index_step(struct joining *joining, struct step *step, struct list *
     if (step_has_succeeded(step))
         return;
     list_add_once(arena, &joining->unsuccessful, step);
-    step->has_suffered = step->has_records && step_ran_nccl(step);
-    if (!step->was_passed_over && !step->was_made_good)
+    step->ran_nccl_without_success = step->has_records && step_ran_nccl(step);
+    if (!step->was_passed_over && !step->precedes_good_step)
         joining->last = step;
 }
 
@@ -259,7 +259,7 @@ static struct step *guess_step(const struct joining *joining, const struct place
 
     if (place->running && list_holds(&joining->unsuccessful, place->running))
         return place->running;
-    if (!last || !last->has_suffered || !has_begun(place, last))
+    if (!last || !last->ran_nccl_without_success || !has_begun(place, last))
         return rest_of_job(joining);
     /* It may write here through a pipe, or beside the good step. */
     if (!writes_here(place, last) || (place->running && steps_overlap(last, place->running)))
@@ -371,9 +371,9 @@ static void join_file(const struct joining *joining, const struct list *events)
         const struct event *first = events->items[count];
 
         joining->job->has_doubtful_failure = true;
-        joining->job->left_out =
-            arena_printf(&joining->job->arena, "left out a failure at the end of %s, which %s",
-                         first->evidence.file, "may be a later job's");
+        joining->job->left_out = arena_printf(
+            &joining->job->arena, "left out a failure at the end of %s, which may be a later job's",
+            first->evidence.file);
         rest_of_job(joining);
     }
     for (size_t i = 0; i < count; i++) {
@@ -387,7 +387,7 @@ static void join_file(const struct joining *joining, const struct list *events)
         else
             add_to_step(step, event);
         if (step->id < 0 && (event->type == EVENT_TASK_EXIT || event->is_fatal))
-            step->was_made_good = did_job_go_on(joining, &answers[i].place);
+            step->precedes_good_step = did_job_go_on(joining, &answers[i].place);
     }
 }
 

@@ -182,7 +182,7 @@ static bool is_lone_exit(const struct list *events, size_t at)
         return false;
     if (event->signal && event->signal != SIGABRT)
         return false;
-    if (event->has_overtaken)
+    if (event->is_amid_traceback)
         return false;
     return !next || next->position != event->position;
 }

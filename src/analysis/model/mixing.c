@@ -20,7 +20,7 @@ static bool are_alike(const struct event *left, const struct event *right)
     return left->signature == right->signature && span_equals(left->text, right->text);
 }
 
-static struct speaker listen_to(struct step *step)
+static struct speaker find_words(struct step *step)
 {
     struct speaker speaker = {step, NULL, NULL, false};
 
@@ -95,8 +95,8 @@ void job_set_aside_mixed_words(struct job *job)
     struct list speakers = {0};
 
     FOR_EACH (struct step, step, job->steps)
-        if (step->has_suffered && is_launched_step(step->id)) {
-            struct speaker speaker = listen_to(step);
+        if (step->ran_nccl_without_success && is_launched_step(step->id)) {
+            struct speaker speaker = find_words(step);
 
             LIST_ADD_COPY(&job->arena, &speakers, speaker);
         }

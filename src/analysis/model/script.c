@@ -90,7 +90,7 @@ void job_join_output(struct job *job)
             continue;
         step->was_followed = step->end_ms < last->header.start_ms;
         step->was_passed_over |= step->was_followed && !step_ran_nccl(step);
-        step->was_made_good = good && step->end_ms < good->header.start_ms;
+        step->precedes_good_step = good && step->end_ms < good->header.start_ms;
     }
     if (job->events.count) {
         job_join_events(job, good);
@@ -99,7 +99,7 @@ void job_join_output(struct job *job)
     /* With no error of its own, a script may have kept a step's status for the end. */
     if (has_own_error(job))
         FOR_EACH (struct step, step, job->steps)
-            step->was_passed_over |= step->was_made_good;
+            step->was_passed_over |= step->precedes_good_step;
     for (size_t i = 0; i < job->steps.count; i++)
         defer_script(job, i);
 }

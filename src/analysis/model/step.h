@@ -51,13 +51,13 @@ struct step {
     bool has_script_ranks;  /* Some of its ranks logged in the batch step. */
     /* Of a batch step: the one that has its ranks, or its failure. */
     const struct step *judged_with;
-    bool is_one_of_several; /* The job has other steps. */
-    bool was_followed;      /* A later step began once it had ended. */
-    bool was_passed_over;   /* The script went on, and did not end because of it. */
-    bool was_made_good;     /* A later step ran NCCL and succeeded, as a retry does. */
-    bool is_rest_of_job;    /* It stands for the output that no step with a log accounts for. */
-    bool has_suffered;      /* It ran NCCL and has not succeeded. Set as the output is joined. */
-    bool is_mixture;        /* It stands for the words of steps that wrote side by side. */
+    bool is_one_of_several;  /* The job has other steps. */
+    bool was_followed;       /* A later step began once it had ended. */
+    bool was_passed_over;    /* The script went on, and did not end because of it. */
+    bool precedes_good_step; /* A later step ran NCCL and succeeded, as a retry does. */
+    bool is_rest_of_job;     /* It stands for the output that no step with a log accounts for. */
+    bool ran_nccl_without_success; /* So far. Set as the output is joined. */
+    bool is_mixture;               /* It stands for the words of steps that wrote side by side. */
     bool partly_read;
     int64_t output_ms; /* When the job's output was last written, or 0. */
     /* By a file's path, and by its last name for a copy: its size as the step's srun began. */

@@ -361,7 +361,7 @@ void summarise_step(struct arena *arena, const struct job *job, const struct ste
     report->coverage = arena_string(arena, say_coverage(job, step, ranking));
     report->shows_nccl = step_ran_nccl(step) || output_mentions_nccl(step);
     report->is_bare_exit = ranking->is_bare_exit;
-    report->was_got_over = step->was_made_good || step->was_passed_over;
+    report->was_got_over = step->precedes_good_step || step->was_passed_over;
     report->is_vague =
         ranking->cause && ranking->cause->inconclusive && !ranking->cause->quotes_error;
     /* A folder that has the logs of two nodes is shared, so nothing is left to fetch. */

@@ -20,8 +20,7 @@ struct holders {
     struct list tasks; /* Numbers, sorted: of those on hosts that also have another value. */
 };
 
-/* One for each value, in their order. Most processes have the first, whose tasks may be left out.
- */
+/* One for each value, in their order. The first has the most tasks, which may be left out. */
 static struct holders *find_holders(struct arena *arena, const struct list *values,
                                     bool lists_first_tasks)
 {

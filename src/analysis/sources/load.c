@@ -120,8 +120,7 @@ void find_own_part(struct target_file *file, const struct recorded_output *outpu
         return;
     file->recorded = output->path;
     file->is_shared = output->start >= 0;
-    /* A file that has become shorter was written anew. */
-    file->start = output->start <= file->status.st_size ? output->start : 0;
+    file->start = output->start;
 }
 
 /* For a file that was named. NULL unless it is the very one that a record gives. */

@@ -175,7 +175,7 @@ struct process *records_process(struct scan *scan, int64_t pid, int64_t task)
 
 struct process *recorded_process(struct scan *scan)
 {
-    return records_process(scan, record_number(scan, "pid"), record_small_number(scan, "task"));
+    return records_process(scan, record_number(scan, "pid"), record_number(scan, "task"));
 }
 
 static void read_proc(struct scan *scan)

@@ -234,11 +234,14 @@ static void read_entry(struct scan *scan)
 
 void scan_file(struct scan *scan)
 {
+    const struct target_file *file = scan->source;
+    /* A file that has become shorter was written anew. */
+    const int64_t start = file->start <= file->status.st_size ? file->start : 0;
     bool is_torn = false;
 
     scan->from_ms = NO_TIME;
     while (reader_next(scan->reader, &scan->entry)) {
-        if (scan->entry.end <= scan->source->start)
+        if (scan->entry.end <= start)
             continue;
         scan->position++;
         is_torn = scan->entry.cut;

@@ -200,7 +200,7 @@ static bool is_wait(enum kind kind)
 
 static bool did_no_harm(const struct step *step)
 {
-    return step->was_made_good && !first_event(step, EVENT_JOB_FAILED);
+    return step->precedes_good_step && !first_event(step, EVENT_JOB_FAILED);
 }
 
 /* No log shows that it used NCCL, and it only exited: with no word, or before the real work. */

@@ -149,7 +149,7 @@ bool add_message_events(struct scan *scan, const struct message *message)
         .reason = message->reason,
         .is_fatal = message->is_fatal,
         .quiet_ms = find_quiet_ms(scan),
-        .has_overtaken = message->type == EVENT_TASK_EXIT && is_amid_traceback(scan),
+        .is_amid_traceback = message->type == EVENT_TASK_EXIT && is_amid_traceback(scan),
     };
 
     if (message->type == NO_EVENT) {

@@ -161,8 +161,7 @@ static void claim_file(const struct search *search, const char *path, struct tar
     for (size_t i = 0; state && i < COUNT_OF(state->outputs); i++)
         if (span_equals(span_of(state->outputs[i]), span_of(path))) {
             file->is_shared = false;
-            file->start =
-                state->output_starts[i] <= file->status.st_size ? state->output_starts[i] : 0;
+            file->start = state->output_starts[i];
         }
 }
 
