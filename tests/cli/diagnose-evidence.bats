@@ -138,6 +138,12 @@ raises() {
     expect_equal "$(answer 7 dmesg)" 'failed gpu-xid'
 }
 
+@test "a kernel line counts while any host of the step still logs" {
+    write_logs 3 '9 0 exit 0' '3600 1-2 call'
+    echo '2025-03-01T04:00:01Z n2 kernel: NVRM: Xid (PCI:0000:1b:00): 79, GPU has fallen off the bus.' >journal
+    expect_equal "$(answer 7 journal)" 'failed gpu-xid n2 rank 1'
+}
+
 @test "a kernel line from just before a step is its cause only if nothing better is" {
     with_lines() {
         write_logs 3 "${@:2}"

@@ -19,12 +19,17 @@ enum timing {
     TIMING_DURING,
 };
 
-static enum timing find_timing(const struct step *step, int64_t time_ms, int64_t start_ms,
-                               int64_t doubt_ms)
+/* Other hosts may go on long after one has closed its log. NO_TIME if none has. */
+static int64_t find_end_ms(const struct step *step)
+{
+    return step->end_ms == NO_TIME ? NO_TIME : step_last_ms(step);
+}
+
+static enum timing find_timing(int64_t time_ms, int64_t start_ms, int64_t end_ms, int64_t doubt_ms)
 {
     if (time_ms < start_ms - doubt_ms)
         return TIMING_OUTSIDE;
-    if (step->end_ms != NO_TIME && time_ms > step->end_ms + doubt_ms)
+    if (end_ms != NO_TIME && time_ms > end_ms + doubt_ms)
         return TIMING_OUTSIDE;
     /* Both kinds of time are cut to whole seconds. */
     return time_ms < start_ms - SECOND_MS ? TIMING_JUST_BEFORE : TIMING_DURING;
@@ -33,20 +38,21 @@ static enum timing find_timing(const struct step *step, int64_t time_ms, int64_t
 static enum timing time_by_date(const struct step *step, const struct event *event)
 {
     int64_t start_ms = step->header.start_ms;
+    int64_t end_ms = find_end_ms(step);
 
-    return MAX(find_timing(step, event->dates_ms[0], start_ms, DATE_DOUBT_MS),
-               find_timing(step, event->dates_ms[1], start_ms, DATE_DOUBT_MS));
+    return MAX(find_timing(event->dates_ms[0], start_ms, end_ms, DATE_DOUBT_MS),
+               find_timing(event->dates_ms[1], start_ms, end_ms, DATE_DOUBT_MS));
 }
 
-static enum timing time_on_host(const struct step *step, const struct host *host, int64_t uptime_s)
+static enum timing time_on_host(const struct host *host, int64_t uptime_s, int64_t end_ms)
 {
     const struct host_log *log = &host->log;
     int64_t doubt_ms = DATE_DOUBT_MS + uptime_s * SECOND_MS / DRIFT_DIVISOR;
 
     if (log->uptime_s <= 0)
         return TIMING_UNKNOWN;
-    return find_timing(step, log->start_ms + (uptime_s - log->uptime_s) * SECOND_MS, log->start_ms,
-                       doubt_ms);
+    return find_timing(log->start_ms + (uptime_s - log->uptime_s) * SECOND_MS, log->start_ms,
+                       end_ms, doubt_ms);
 }
 
 /* A line that names no host may be from any, even from one whose log we lack. */
@@ -54,12 +60,13 @@ static enum timing time_by_uptime(const struct step *step, const struct event *e
 {
     const struct host *named = step_find_host(step, event->subject.host);
     enum timing nearest = TIMING_NONE;
+    int64_t end_ms = find_end_ms(step);
     int64_t task_count = 0;
 
     if (event->subject.host.size)
-        return named ? time_on_host(step, named, event->uptime_s) : TIMING_NONE;
+        return named ? time_on_host(named, event->uptime_s, end_ms) : TIMING_NONE;
     FOR_EACH (const struct host, host, step->hosts) {
-        enum timing timing = time_on_host(step, host, event->uptime_s);
+        enum timing timing = time_on_host(host, event->uptime_s, end_ms);
 
         nearest = MAX(nearest, timing);
         task_count += host->task_count;
