@@ -252,6 +252,21 @@ record_output() {
         '["app-exception","cuda-fault"]'
 }
 
+@test "an array's task has an output of its own if %a or %j is in its path" {
+    raises 1 >output
+    with_path() {
+        write_logs 3 '9 0-2 exit 1'
+        sed -i -e '1s/ start=/ array_job=5 array_task=2&/' -e "1a#nccld output from=0 own=true path=$1" logs/*
+        answer logs/* output
+    }
+    for path in /a/slurm-5_2.out /a/7.out /a/7/out /a/run_2/b/out; do
+        expect_equal "$(with_path "$path")" 'failed app-exception n2 rank 1'
+    done
+    for path in /a/all.out /a/slurm-5.out /gpt2/out; do
+        expect_equal "$(with_path "$path")" 'failed app-exception'
+    done
+}
+
 @test "a step keeps its lines though a good one began beside it" {
     write_logs 3 '9 0-2 exit 1'
     STEP=1 write_logs 3 '8 0-2 exit 0'

@@ -55,6 +55,20 @@ END
     expect_findings "$JOB" failed ' KeyError' 0 1
 }
 
+@test "so does one in a file that all the tasks of an array write to" {
+    cat >task <<'END'
+#!/bin/bash
+[ $SLURM_ARRAY_TASK_ID = 71 ] && exec srun bash -c './raise ${SLURM_NODELIST:0:4}${SLURM_NODELIST: -2:1} KeyError; sleep 4; exit 1'
+srun bash -c 'exec nccl-lines start 1 sleep $((3000 - 1000 * SLURM_PROCID)) exit 3'
+END
+    JOB=$(as_user alice sbatch --parsable -N2 --exclusive --array 71-72 -o all --open-mode append task)
+    wait_until -t 90 no_jobs
+    expect_match 'KeyError' all
+    nccld diagnose --dir "$LOGS" --json "${JOB}_72" >diagnosis || true
+    expect_equal "$(jq -c '[.verdict, (.findings[] | select(.kind == "app-exception").hosts[])]' diagnosis)" '["failed"]'
+    expect_lines 0 "^nccld: job ${JOB}_72 .* on node. raised" all
+}
+
 @test "a retry that fails alike has its own error" {
     submit -N2 -w 'node[1-2]' <<<'srun ./raise node2 KeyError || srun ./raise node2 KeyError'
     expect_findings "$JOB" failed '0 node2 KeyError' '1 node2 KeyError'

@@ -85,6 +85,14 @@ int64_t field_number(struct span fields, const char *key)
     return (int64_t)number;
 }
 
+bool holds_number(struct span text, int64_t wanted)
+{
+    for (uint64_t number; text.size; text = span_skip(text, 1))
+        if (span_take_number(&text, &number) && number == (uint64_t)wanted)
+            return true;
+    return false;
+}
+
 int64_t field_time(struct span fields, const char *key)
 {
     struct span word = field_word(fields, key);

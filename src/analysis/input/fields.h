@@ -26,4 +26,7 @@ int64_t field_number(struct span fields, const char *key);
 int64_t field_time(struct span fields, const char *key);
 int64_t field_step(struct span fields);
 
+/* As a whole, so that 42 is not in 1042. */
+bool holds_number(struct span text, int64_t wanted);
+
 #endif

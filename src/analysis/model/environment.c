@@ -8,6 +8,7 @@
  */
 #include "environment.h"
 
+#include "analysis/input/fields.h"
 #include "nccld/environment.h"
 
 #include <string.h>
@@ -162,20 +163,12 @@ static struct list group_by_value(const struct step *step, const struct env_view
     return values;
 }
 
-static bool holds_number(struct span text, uint64_t wanted)
-{
-    for (uint64_t number; text.size; text = span_skip(text, 1))
-        if (span_take_number(&text, &number) && number == wanted)
-            return true;
-    return false;
-}
-
 /* Whether the value has in it its own host's name, or its own task's number. */
 static bool names_owner(const char *value, const struct process *process)
 {
     if (strstr(value, process->host->name))
         return true;
-    return process->task && holds_number(span_of(value), (uint64_t)process->task->number);
+    return process->task && holds_number(span_of(value), process->task->number);
 }
 
 static enum env_spread find_spread(const struct step *step, const struct variable *variable,

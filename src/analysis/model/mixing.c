@@ -2,7 +2,8 @@
  * Steps that run side by side write into one file, and each has a rank 0. A line goes to the step
  * whose end srun reports next, which is right if each step that failed got one reason of its own.
  * Otherwise a step may have another's error, and its ranks would lead to a healthy host. Its words
- * are then set aside, where they name nobody, and the step is judged by its records.
+ * are then set aside, where they name nobody, and the step is judged by its records. So are those
+ * of a task whose array has one file for all, since we do not have the other tasks' logs.
  */
 #include "event.h"
 #include "job.h"
@@ -60,6 +61,8 @@ static bool may_have_others_words(const struct speaker *speaker, const struct li
 {
     bool has_one_reason = speaker->reason && !speaker->has_other_reason;
 
+    if (speaker->step->shares_array_output)
+        return true;
     FOR_EACH (const struct speaker, other, *speakers)
         if (ran_beside(speaker, other->step) && (!has_one_reason || !other->reason))
             return true;

@@ -58,6 +58,7 @@ struct step {
     bool is_rest_of_job;     /* It stands for the output that no step with a log accounts for. */
     bool ran_nccl_without_success; /* So far. Set as the output is joined. */
     bool is_mixture;               /* It stands for the words of steps that wrote side by side. */
+    bool shares_array_output;      /* Slurm gave every task of its array the same file. */
     bool partly_read;
     int64_t output_ms; /* When the job's output was last written, or 0. */
     /* By a file's path, and by its last name for a copy: its size as the step's srun began. */

@@ -347,7 +347,8 @@ static const char *say_what_to_collect(const struct job *job, const struct step 
     bool is_named = ranking->cause && has_suspect(ranking->cause);
 
     if (step->is_mixture)
-        return "give each srun a file of its own, so that a line leads to its step and host";
+        return "give each srun, and each task of an array, a file of its own, so that a line leads "
+               "to its host";
     if (!advice && ranking->verdict != VERDICT_CLEAN && !is_named)
         advice = say_gathering(job, step);
     if (!advice && is_open(ranking) && !is_waiting(job))

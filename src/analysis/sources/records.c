@@ -225,6 +225,28 @@ static void add_output_start(struct scan *scan, struct span key, int64_t size)
              *start);
 }
 
+/* A folder such as run2 is named so by chance, unlike 2 or run_2. */
+static bool is_named_by(struct span path, int64_t number)
+{
+    struct span folder;
+    struct parts parts;
+
+    if (holds_number(path_split(path, &folder), number))
+        return true;
+    while (pattern_takes("^.*?[/_-](?<number>\\d{1,10})(?=/)", &folder, &parts))
+        if (part_number(&parts, "number", -1) == number)
+            return true;
+    return false;
+}
+
+/* For a path that Slurm made. Only %a and %j tell the tasks of an array apart. */
+static bool is_of_whole_array(const struct step *step, struct span path)
+{
+    if (step->header.array_task < 0 || is_named_by(path, step->header.array_task))
+        return false;
+    return !is_named_by(path, step->job);
+}
+
 static void read_output(struct scan *scan)
 {
     struct job *job = scan->job;
@@ -238,10 +260,12 @@ static void read_output(struct scan *scan)
         add_output_start(scan, path, start);
         add_output_start(scan, path_split(path, &folder), start);
     }
+    if (record_word(scan, "own").size) {
+        scan->step->shares_array_output |= is_of_whole_array(scan->step, path);
+        start = -1;
+    }
     if (!scan->source->ours)
         return;
-    if (record_word(scan, "own").size)
-        start = -1;
 
     struct recorded_output *output =
         table_item(&job->arena, &job->table, (struct key){&job->outputs, 0, path}, sizeof *output);
